@@ -1,0 +1,140 @@
+// Package results defines the results table: its columns, and a row that holds
+// one value or null for each. Storage, JSON and exports are all derived from the
+// declarations in columns.go.
+package results
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Row is one point. Copies share their values; use Clone for a separate one.
+type Row struct {
+	numbers []float64 // NaN is null; integers, booleans and times fit exactly
+	texts   []string  // empty is null
+}
+
+// NewRow returns a row in which every column is null.
+func NewRow() Row {
+	numbers := make([]float64, numberSlots)
+	for i := range numbers {
+		numbers[i] = math.NaN()
+	}
+	return Row{numbers: numbers, texts: make([]string, textSlots)}
+}
+
+// Clone returns a row that can be changed without changing r.
+func (r Row) Clone() Row {
+	return Row{numbers: slices.Clone(r.numbers), texts: slices.Clone(r.texts)}
+}
+
+// Number returns a column that is not text, and whether it has a value.
+func (r Row) Number(c *Column) (float64, bool) {
+	v := r.numbers[c.slotOf(false)]
+	if math.IsNaN(v) {
+		return 0, false
+	}
+	return v, true
+}
+
+// SetNumber sets a column that is not text. NaN makes it null.
+func (r Row) SetNumber(c *Column, v float64) { r.numbers[c.slotOf(false)] = v }
+
+// SetInt sets a numeric column from an integer.
+func (r Row) SetInt(c *Column, v int) { r.SetNumber(c, float64(v)) }
+
+// SetBool sets a Bool column.
+func (r Row) SetBool(c *Column, v bool) {
+	if v {
+		r.SetNumber(c, 1)
+	} else {
+		r.SetNumber(c, 0)
+	}
+}
+
+// Time returns a Time column in UTC, or the zero time for null.
+func (r Row) Time(c *Column) time.Time {
+	micros, ok := r.Number(c)
+	if !ok {
+		return time.Time{}
+	}
+	return time.UnixMicro(int64(micros)).UTC()
+}
+
+// SetTime sets a Time column, to the microsecond.
+func (r Row) SetTime(c *Column, t time.Time) { r.SetNumber(c, float64(t.UnixMicro())) }
+
+// Text returns a Text column; null is the empty string.
+func (r Row) Text(c *Column) string { return r.texts[c.slotOf(true)] }
+
+// SetText sets a Text column. The empty string makes it null.
+func (r Row) SetText(c *Column, v string) { r.texts[c.slotOf(true)] = v }
+
+// Value returns nil, or a string, int64, float64, bool or time.Time by the column's kind.
+func (r Row) Value(c *Column) any {
+	if c.Kind == Text {
+		if text := r.Text(c); text != "" {
+			return text
+		}
+		return nil
+	}
+	v, ok := r.Number(c)
+	switch {
+	case !ok:
+		return nil
+	case c.Kind == Int:
+		return int64(v)
+	case c.Kind == Bool:
+		return v != 0
+	case c.Kind == Time:
+		return r.Time(c)
+	default:
+		return v
+	}
+}
+
+// Merge copies every value that other has into r.
+func (r Row) Merge(other Row) {
+	for i, v := range other.numbers {
+		if !math.IsNaN(v) {
+			r.numbers[i] = v
+		}
+	}
+	for i, v := range other.texts {
+		if v != "" {
+			r.texts[i] = v
+		}
+	}
+}
+
+// Warn adds a note to the warnings column.
+func (r Row) Warn(note string) {
+	if earlier := r.Text(Warnings); earlier != "" {
+		note = earlier + "; " + note
+	}
+	r.SetText(Warnings, note)
+}
+
+// Fail gives the row a status other than ok, and its cause.
+func (r Row) Fail(status, cause string) {
+	r.SetText(Status, status)
+	r.SetText(Error, cause)
+}
+
+// OK reports whether the row's numbers can be trusted.
+func (r Row) OK() bool { return r.Text(Status) == StatusOK }
+
+// DivideByGPUs derives the per-GPU columns. A server on the CPU counts as one,
+// and an unknown count leaves them null.
+func (r Row) DivideByGPUs() {
+	gpus, known := r.Number(NumGPUs)
+	if !known {
+		return
+	}
+	for total, perGPU := range map[*Column]*Column{OutputTPS: OutputTPSPerGPU, SteadyOutputTPS: SteadyOutputTPSPerGPU} {
+		if v, ok := r.Number(total); ok {
+			r.SetNumber(perGPU, v/max(gpus, 1))
+		}
+	}
+}

@@ -1,0 +1,10 @@
+// Package workload turns a seeded description of traffic into requests.
+package workload
+
+// Spec describes the requests of a point. Its JSON is hashed into point IDs, so
+// every field is omitted at its default and no field is ever renamed.
+type Spec struct {
+	ISL  int   `json:"isl,omitempty"`
+	OSL  int   `json:"osl,omitempty"`
+	Seed int64 `json:"seed,omitempty"`
+}
