@@ -1,0 +1,39 @@
+// Package testenv finds the outside programs that some tests need. A missing
+// one skips the test for a user and fails it in CI.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// Program returns the path of a program on PATH.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		missing(t, name+" on PATH")
+	}
+	return path
+}
+
+// Python returns the path of a python3 that can import the modules.
+func Python(t testing.TB, modules ...string) string {
+	t.Helper()
+	python := Program(t, "python3")
+	const find = "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))"
+	if exec.Command(python, append([]string{"-c", find}, modules...)...).Run() != nil {
+		missing(t, "Python with "+strings.Join(modules, ", "))
+	}
+	return python
+}
+
+func missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("this test needs %s, and may not be skipped in CI", what)
+	}
+	t.Skipf("needs %s", what)
+}
