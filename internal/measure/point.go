@@ -1,0 +1,53 @@
+// Package measure turns one point into a results row: it drives the load
+// generator, keeps a row per request, and judges whether the numbers hold.
+package measure
+
+import (
+	"errors"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/loadgen"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/workload"
+)
+
+// RequestsFile is the file that Benchmark writes in its directory.
+const RequestsFile = "requests.parquet"
+
+// ErrStalled means that no token arrived on any stream for Timeouts.Stall.
+var ErrStalled = errors.New("the server stalled")
+
+// Target is a running OpenAI-compatible server.
+type Target struct {
+	URL    string // base URL, with or without /v1
+	Model  string // empty takes the first of /v1/models
+	APIKey string
+}
+
+// Point is one measurement to make.
+type Point struct {
+	RunID, PointID string
+	Workload       workload.Spec
+	Load           loadgen.Load
+	SLO            results.SLO
+	Timeouts       Timeouts
+	// Salt changes every prompt, for measuring a point again on a server that may have cached it.
+	Salt string
+}
+
+// Timeouts bound a point. Zero turns one off.
+type Timeouts struct {
+	Stall   time.Duration // no token on any stream
+	Point   time.Duration
+	Request time.Duration
+}
+
+// Describe returns a row with only the load columns, for a point that never ran.
+func Describe(p Point) results.Row {
+	row := results.NewRow()
+	row.SetText(results.Workload, p.Workload.Label())
+	row.SetInt(results.ISL, p.Workload.ISL)
+	row.SetInt(results.OSL, p.Workload.OSL)
+	row.SetInt(results.Concurrency, p.Load.Concurrency)
+	return row
+}
