@@ -1,22 +1,170 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
+	"os"
+	"time"
 
+	"github.com/infersweep/infersweep/internal/loadgen"
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/workload"
 )
 
-// Warmup sends the point's warm-up requests.
+const listModelsTimeout = 30 * time.Second
+
+var (
+	errPointTimeout = errors.New("the point ran out of time")
+	errUnusable     = errors.New("no request was sent")
+)
+
+// Warmup sends Load.Warmup requests at the measured concurrency, with prompts of
+// their own, and waits for them. Failed requests are left for the benchmark to
+// show; a stall is an error that matches ErrStalled. progress may be nil.
 func Warmup(ctx context.Context, t Target, p Point, progress func(done, total int)) error {
-	return errors.ErrUnsupported
+	if p.Load.Warmup <= 0 {
+		return ctx.Err()
+	}
+	p.Load.Requests = p.Load.Warmup
+	ph := phase{Target: t, Point: p, kind: workload.Warmup, progress: progress}
+	err := ph.run(ctx, func(*loadgen.Result) error { return nil })
+	if ctx.Err() == nil && errors.Is(err, ErrStalled) {
+		return fmt.Errorf("during warm-up, %w", err)
+	}
+	return ctx.Err()
 }
 
-// Benchmark measures the point.
+// Benchmark measures the point and writes a row per request to RequestsFile in
+// dir. Whatever the server does is a row with a status; an error means that ctx
+// ended or something failed on this side, such as the disk. progress may be nil.
 func Benchmark(ctx context.Context, t Target, p Point, dir string, progress func(done, total int)) (results.Row, error) {
-	return results.Row{}, errors.ErrUnsupported
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return results.Row{}, err
+	}
+	file, err := createRequests(dir)
+	if err != nil {
+		return results.Row{}, err
+	}
+	defer file.discard()
+
+	ph := phase{Target: t, Point: p, kind: workload.Measured, gapDir: dir, progress: progress}
+	total := newSummary(p.SLO)
+	stopped := ph.run(ctx, func(result *loadgen.Result) error {
+		record := newRequestRow(p, ph.start, result)
+		total.add(record, result.Simulated)
+		return file.write(record)
+	})
+	if ctx.Err() != nil {
+		return results.Row{}, ctx.Err()
+	}
+	status := statusAfter(stopped)
+	if status == "" {
+		return results.Row{}, stopped
+	}
+	if err := file.publish(); err != nil {
+		return results.Row{}, err
+	}
+
+	row := Describe(p)
+	row.SetTime(results.StartedAt, ph.start)
+	row.SetText(results.Harness, results.OwnHarness)
+	total.fill(row)
+	total.judge(row)
+	if stopped != nil {
+		row.Fail(status, total.explainStop(stopped, p.Load.Requests))
+	}
+	return row, nil
 }
 
-// EmptyRequests writes a requests file with no rows.
-func EmptyRequests(w io.Writer) error { return errors.ErrUnsupported }
+// statusAfter returns the best status that a point can have after stopping for
+// that reason, or nothing if the reason is a local fault.
+func statusAfter(stopped error) string {
+	switch {
+	case stopped == nil:
+		return results.StatusOK
+	case errors.Is(stopped, ErrStalled), errors.Is(stopped, errPointTimeout):
+		return results.StatusTimeout
+	case errors.Is(stopped, loadgen.ErrUnreachable), errors.Is(stopped, errUnusable):
+		return results.StatusInvalid
+	}
+	return ""
+}
+
+// phase is the warm-up or the measurement of a point.
+type phase struct {
+	Target
+	Point
+	kind     workload.Phase
+	gapDir   string
+	progress func(done, total int)
+	start    time.Time // set by run
+}
+
+func (ph *phase) run(ctx context.Context, record func(*loadgen.Result) error) error {
+	ph.start = time.Now()
+	if limit := ph.Timeouts.Point; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w after %v", errPointTimeout, limit))
+		defer cancel()
+	}
+	client, err := loadgen.NewClient(ph.URL, ph.APIKey)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUnusable, err)
+	}
+	defer client.Close()
+	model, err := ph.findModel(ctx, client)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+
+	done := 0
+	ph.report(done)
+	ph.start = time.Now()
+	return client.Run(ctx, loadgen.Job{
+		Model:          model.ID,
+		Source:         ph.Workload.Source(ph.PointID+"\x00"+ph.Salt, ph.kind, model.Meta.Vocabulary),
+		Load:           ph.Load,
+		Start:          ph.start,
+		StallTimeout:   ph.Timeouts.Stall,
+		RequestTimeout: ph.Timeouts.Request,
+		GapDir:         ph.gapDir,
+		Record: func(result *loadgen.Result) error {
+			done++
+			ph.report(done)
+			return record(result)
+		},
+	})
+}
+
+func (ph *phase) report(done int) {
+	if ph.progress != nil {
+		ph.progress(done, ph.Load.Requests)
+	}
+}
+
+// findModel asks the server for the model's name and vocabulary. A server that
+// lists nothing is still usable if the target names the model.
+func (ph *phase) findModel(ctx context.Context, client *loadgen.Client) (loadgen.Model, error) {
+	limit := min(cmp.Or(ph.Timeouts.Stall, listModelsTimeout), listModelsTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	models, err := client.Models(ctx)
+	for _, model := range models {
+		// llama.cpp answers to any name, so its one model is the one meant.
+		if ph.Model == "" || ph.Model == model.ID || len(models) == 1 {
+			model.ID = cmp.Or(ph.Model, model.ID)
+			return model, nil
+		}
+	}
+	switch {
+	case ph.Model != "":
+		return loadgen.Model{ID: ph.Model}, nil
+	case ctx.Err() != nil:
+		return loadgen.Model{}, fmt.Errorf("%w: /v1/models gave no answer in %v", ErrStalled, limit)
+	case err == nil:
+		err = errors.New("the list is empty")
+	}
+	return loadgen.Model{}, fmt.Errorf("%w: cannot get a model's name from /v1/models: %w", errUnusable, err)
+}

@@ -3,7 +3,6 @@
 package measure
 
 import (
-	"errors"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/loadgen"
@@ -15,7 +14,7 @@ import (
 const RequestsFile = "requests.parquet"
 
 // ErrStalled means that no token arrived on any stream for Timeouts.Stall.
-var ErrStalled = errors.New("the server stalled")
+var ErrStalled = loadgen.ErrStalled
 
 // Target is a running OpenAI-compatible server.
 type Target struct {

@@ -1,0 +1,67 @@
+package measure
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+const (
+	// A row group is held in memory until it is full. Its size is counted in gaps,
+	// and the rest of a row weighs about as much as rowWeight of them.
+	rowGroupGaps = 512 << 10
+	rowWeight    = 64
+	// Small pages keep each pause for compression short, as streams may share the core.
+	pageBytes = 32 << 10
+)
+
+// EmptyRequests writes a requests file with no rows.
+func EmptyRequests(w io.Writer) error { return newRequestWriter(w).Close() }
+
+func newRequestWriter(w io.Writer) *parquet.GenericWriter[requestRow] {
+	return parquet.NewGenericWriter[requestRow](w, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageBytes))
+}
+
+// requestsFile streams rows to a hidden file, which gets its name once it is whole.
+type requestsFile struct {
+	file     *os.File
+	writer   *parquet.GenericWriter[requestRow]
+	buffered int
+}
+
+func createRequests(dir string) (*requestsFile, error) {
+	file, err := os.CreateTemp(dir, ".requests-*")
+	if err != nil {
+		return nil, err
+	}
+	return &requestsFile{file: file, writer: newRequestWriter(file)}, nil
+}
+
+func (f *requestsFile) write(row *requestRow) error {
+	_, err := f.writer.Write([]requestRow{*row})
+	if f.buffered += rowWeight + len(row.ITL); err == nil && f.buffered >= rowGroupGaps {
+		f.buffered = 0
+		err = f.writer.Flush()
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", RequestsFile, err)
+	}
+	return nil
+}
+
+func (f *requestsFile) publish() error {
+	if err := errors.Join(f.writer.Close(), f.file.Chmod(0o644), f.file.Sync(), f.file.Close()); err != nil {
+		return fmt.Errorf("writing %s: %w", RequestsFile, err)
+	}
+	return os.Rename(f.file.Name(), filepath.Join(filepath.Dir(f.file.Name()), RequestsFile))
+}
+
+// discard removes the file unless it was published.
+func (f *requestsFile) discard() {
+	_ = f.file.Close()
+	_ = os.Remove(f.file.Name())
+}

@@ -1,0 +1,136 @@
+package measure
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+const (
+	maxFailedPercent = 1
+	maxErrorKinds    = 1000
+)
+
+// numbered matches what makes errors of one kind differ, such as counts and request ids.
+var numbered = regexp.MustCompile(`\w*\d\w*`)
+
+// tally counts requests of some kind and keeps the first as an example.
+type tally struct {
+	count   int
+	example requestRow
+}
+
+func (t *tally) addIf(matches bool, r *requestRow) {
+	if !matches {
+		return
+	}
+	if t.count++; t.count == 1 {
+		t.example = *r
+		t.example.ITL = nil
+	}
+}
+
+// doubts are the reasons not to trust a point.
+type doubts struct {
+	errors                                      map[string]*tally
+	commonest                                   *tally
+	short, long, otherPrompt, noUsage, oneChunk tally
+}
+
+func (d *doubts) add(r *requestRow) {
+	if !r.OK {
+		d.addError(r)
+		return
+	}
+	d.short.addIf(*r.OutputTokens < r.OSL, r)
+	d.long.addIf(*r.OutputTokens > r.OSL, r)
+	d.otherPrompt.addIf(*r.InputTokens != r.ISL, r)
+	d.noUsage.addIf(*r.OutputTokensSource != countFromUsage, r)
+	d.oneChunk.addIf(*r.OutputTokens > 1 && r.Chunks == 1, r)
+}
+
+func (d *doubts) addError(r *requestRow) {
+	kind := numbered.ReplaceAllString(*r.Error, "")
+	if r.HTTPStatus != nil {
+		kind += fmt.Sprint(*r.HTTPStatus)
+	}
+	if d.errors == nil {
+		d.errors = map[string]*tally{}
+	}
+	if d.errors[kind] == nil {
+		if len(d.errors) == maxErrorKinds {
+			return
+		}
+		d.errors[kind] = &tally{}
+	}
+	t := d.errors[kind]
+	t.addIf(true, r)
+	if d.commonest == nil || t.count > d.commonest.count {
+		d.commonest = t
+	}
+}
+
+// judge sets the row's status, error and warnings.
+func (s *summary) judge(row results.Row) {
+	var reasons []string
+	switch sent := s.ok + s.failed; {
+	case sent == 0:
+		reasons = append(reasons, errUnusable.Error())
+	case 100*s.failed > maxFailedPercent*sent:
+		reasons = append(reasons, s.failures())
+	case s.failed > 0:
+		row.Warn(strings.ReplaceAll(s.failures(), ";", ",")) // semicolons separate warnings
+	}
+	if t := s.doubts.short; t.count > 0 {
+		reasons = append(reasons, s.cutShort(t))
+	}
+	row.SetText(results.Status, results.StatusOK)
+	if len(reasons) > 0 {
+		row.Fail(results.StatusInvalid, strings.Join(reasons, "; "))
+	}
+	s.warn(row)
+}
+
+func (s *summary) failures() string {
+	t := s.doubts.commonest
+	return fmt.Sprintf("%d of %d requests failed, most often (%d) with: %s", s.failed, s.ok+s.failed, t.count, *t.example.Error)
+}
+
+func (s *summary) cutShort(t tally) string {
+	format := "%d of %d outputs were cut short, such as to %d of %d tokens: the server's context may be too small, or it does not obey ignore_eos"
+	if *t.example.OutputTokensSource != countFromUsage {
+		format = "%d of %d outputs were cut short or cannot be counted: the server sent no usage, and, in one case, %d chunks for %d tokens"
+	}
+	return fmt.Sprintf(format, t.count, s.ok, *t.example.OutputTokens, t.example.OSL)
+}
+
+func (s *summary) warn(row results.Row) {
+	if t := s.doubts.otherPrompt; t.count > 0 {
+		row.Warn(fmt.Sprintf("the server counted another prompt length in %d of %d requests, such as %d tokens for the %d sent",
+			t.count, s.ok, *t.example.InputTokens, t.example.ISL))
+	}
+	if t := s.doubts.long; t.count > 0 {
+		row.Warn(fmt.Sprintf("%d of %d outputs were longer than asked, such as %d tokens for %d",
+			t.count, s.ok, *t.example.OutputTokens, t.example.OSL))
+	}
+	if t := s.doubts.noUsage; t.count > 0 {
+		row.Warn(fmt.Sprintf("the server sent no usage for %d of %d requests, so their chunks were counted as tokens", t.count, s.ok))
+	}
+	if t := s.doubts.oneChunk; t.count > 0 {
+		row.Warn(fmt.Sprintf("%d of %d outputs came in one chunk, so they have no TPOT and their TTFT covers every token", t.count, s.ok))
+	}
+}
+
+// explainStop describes a point that ended before all of its requests had.
+func (s *summary) explainStop(cause error, planned int) string {
+	if s.ok+s.failed == 0 {
+		return cause.Error()
+	}
+	text := fmt.Sprintf("%v; %d of %d planned requests succeeded", cause, s.ok, planned)
+	if t := s.doubts.commonest; t != nil && !strings.Contains(cause.Error(), *t.example.Error) {
+		text += "; " + s.failures()
+	}
+	return text
+}
