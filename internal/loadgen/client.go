@@ -8,8 +8,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,12 +23,15 @@ const (
 	maxModelsBytes = 8 << 20
 )
 
-// Client talks to one server. It never retries or follows a redirect, since
-// either would hide a failure or add to a latency.
+// Client talks to one server. It follows no redirect, which would add to a latency.
 type Client struct {
 	base      string // ends in /v1
 	apiKey    string
 	transport *http.Transport
+	// oneShot makes a connection per request. It takes over once the server is
+	// known to close connections that it offered to keep.
+	oneShot *http.Transport
+	noReuse atomic.Bool
 }
 
 // NewClient takes the server's base URL, with or without /v1.
@@ -56,7 +61,9 @@ func NewClient(baseURL, apiKey string) (*Client, error) {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
 	base := strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/v1") + "/v1"
-	return &Client{base: base, apiKey: apiKey, transport: transport}, nil
+	oneShot := transport.Clone()
+	oneShot.DisableKeepAlives = true
+	return &Client{base: base, apiKey: apiKey, transport: transport, oneShot: oneShot}, nil
 }
 
 func isLocal(host string) bool {
@@ -81,8 +88,7 @@ func (c *Client) Models(ctx context.Context) ([]Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Close = true
-	resp, err := c.transport.RoundTrip(req)
+	resp, err := c.oneShot.RoundTrip(req)
 	if err != nil {
 		return nil, errors.New(c.describe(err))
 	}
@@ -97,6 +103,27 @@ func (c *Client) Models(ctx context.Context) ([]Model, error) {
 		return nil, fmt.Errorf("not a list of models: %s", c.describe(err))
 	}
 	return list.Data, nil
+}
+
+// post starts a completion, and reports whether it went over a connection that had been used before.
+func (c *Client) post(ctx context.Context, payload *body) (resp *http.Response, reused bool, err error) {
+	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { reused = conn.Reused }}
+	req, err := c.request(httptrace.WithClientTrace(ctx, trace), http.MethodPost, "/completions")
+	if err != nil {
+		return nil, false, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Body, req.ContentLength = payload, int64(len(payload.unread))
+	transport := c.transport
+	if c.noReuse.Load() {
+		transport = c.oneShot
+	}
+	resp, err = transport.RoundTrip(req)
+	// llama.cpp says Keep-Alive, then closes the connection after every stream.
+	if err == nil && resp.Header.Get("Server") == "llama.cpp" {
+		c.noReuse.Store(true)
+	}
+	return resp, reused, err
 }
 
 func (c *Client) request(ctx context.Context, method, path string) (*http.Request, error) {

@@ -43,7 +43,7 @@ func errorMessage(body string) string {
 // the API key, and without the local port that would make equal errors differ.
 func (c *Client) describe(err error) string {
 	var op *net.OpError
-	if errors.As(err, &op) && op.Op != "dial" {
+	for errors.As(err, &op) && op.Op != "dial" && op.Err != nil {
 		err = op.Err
 	}
 	text := err.Error()

@@ -24,6 +24,7 @@ type Result struct {
 	HTTPStatus   int
 	FinishReason string
 	Simulated    bool
+	Resent       bool   // the first try met a closed connection
 	Error        string // empty for success
 
 	gaps        gapLog

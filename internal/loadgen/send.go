@@ -24,7 +24,7 @@ func (r *run) send(ctx context.Context, result *Result, payload *body) {
 		defer time.AfterFunc(limit, func() { cancel(fmt.Errorf("the request took over %v", limit)) }).Stop()
 	}
 	result.Sent = r.clock()
-	resp, err := r.post(ctx, payload)
+	resp, err := r.post(ctx, result, payload)
 	if err == nil {
 		defer func() { _ = resp.Body.Close() }()
 		err = r.receive(resp, result, cancel)
@@ -41,14 +41,17 @@ func (r *run) send(ctx context.Context, result *Result, payload *body) {
 	result.Error, result.unreachable = r.client.describe(err), isDialError(err)
 }
 
-func (r *run) post(ctx context.Context, payload *body) (*http.Response, error) {
-	req, err := r.client.request(ctx, http.MethodPost, "/completions")
-	if err != nil {
-		return nil, err
+// post sends a request again only if a kept connection turns out to be closed,
+// which is no failure of the request. Its clock keeps running, and no connection
+// is reused from then on, so a server that drops requests cannot hide behind this.
+func (r *run) post(ctx context.Context, result *Result, payload *body) (*http.Response, error) {
+	resp, reused, err := r.client.post(ctx, payload)
+	if err != nil && reused && ctx.Err() == nil {
+		r.client.noReuse.Store(true)
+		result.Resent = true
+		resp, _, err = r.client.post(ctx, encodeBody(bodyOpening(r.Model), r.Source(result.Index)))
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Body, req.ContentLength = payload, int64(len(payload.unread))
-	return r.client.transport.RoundTrip(req)
+	return resp, err
 }
 
 func (r *run) receive(resp *http.Response, result *Result, cancel context.CancelCauseFunc) error {

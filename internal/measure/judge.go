@@ -34,9 +34,9 @@ func (t *tally) addIf(matches bool, r *requestRow) {
 
 // doubts are the reasons not to trust a point.
 type doubts struct {
-	errors                                      map[string]*tally
-	commonest                                   *tally
-	short, long, otherPrompt, noUsage, oneChunk tally
+	errors                                              map[string]*tally
+	commonest                                           *tally
+	short, long, otherPrompt, noUsage, oneChunk, resent tally
 }
 
 func (d *doubts) add(r *requestRow) {
@@ -44,6 +44,7 @@ func (d *doubts) add(r *requestRow) {
 		d.addError(r)
 		return
 	}
+	d.resent.addIf(r.Resent, r)
 	d.short.addIf(*r.OutputTokens < r.OSL, r)
 	d.long.addIf(*r.OutputTokens > r.OSL, r)
 	d.otherPrompt.addIf(*r.InputTokens != r.ISL, r)
@@ -117,6 +118,9 @@ func (s *summary) warn(row results.Row) {
 	}
 	if t := s.doubts.noUsage; t.count > 0 {
 		row.Warn(fmt.Sprintf("the server sent no usage for %d of %d requests, so their chunks were counted as tokens", t.count, s.ok))
+	}
+	if t := s.doubts.resent; t.count > 0 {
+		row.Warn(fmt.Sprintf("%d of %d requests were sent twice, because the server closed a kept connection without answering", t.count, s.ok))
 	}
 	if t := s.doubts.oneChunk; t.count > 0 {
 		row.Warn(fmt.Sprintf("%d of %d outputs came in one chunk, so they have no TPOT and their TTFT covers every token", t.count, s.ok))

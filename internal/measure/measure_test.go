@@ -108,19 +108,29 @@ func TestVerdicts(t *testing.T) {
 			}
 		}
 	}
+	dropEvery := func(n int) func(*call) {
+		return func(c *call) {
+			if c.number%n == 0 {
+				panic(http.ErrAbortHandler)
+			}
+			c.answer()
+		}
+	}
 	for name, c := range map[string]struct {
 		handle                 func(*call)
 		status, error, warning string
 	}{
-		"1% failed":      {rejectFirst(1), "ok", "", "1 of 100 requests failed"},
-		"over 1% failed": {rejectFirst(3), "invalid", "3 of 100 requests failed, most often (2) with: HTTP 429 2 too many", ""},
-		"cut short":      {func(c *call) { c.chunks(2); c.finish(2) }, "invalid", "cut short, such as to 2 of 4", ""},
-		"too long":       {func(c *call) { c.chunks(5); c.finish(5) }, "ok", "", "longer than asked"},
-		"one chunk":      {func(c *call) { c.chunks(1); c.finish(4) }, "ok", "", "have no TPOT"},
-		"no usage":       {func(c *call) { c.chunks(4); c.send("[DONE]") }, "ok", "", "no usage"},
-		"added token":    {func(c *call) { c.Prompt = append(c.Prompt, 1); c.answer() }, "ok", "", "17 tokens for the 16 sent"},
-		"dropped":        {func(c *call) { c.chunks(1); panic(http.ErrAbortHandler) }, "invalid", "closed the connection", ""},
-		"redirect":       {func(c *call) { http.Redirect(c.w, c.r, "/", http.StatusTemporaryRedirect) }, "invalid", "HTTP 307", ""},
+		"1% failed":        {rejectFirst(1), "ok", "", "1 of 100 requests failed"},
+		"over 1% failed":   {rejectFirst(3), "invalid", "3 of 100 requests failed, most often (2) with: HTTP 429 2 too many", ""},
+		"cut short":        {func(c *call) { c.chunks(2); c.finish(2) }, "invalid", "cut short, such as to 2 of 4", ""},
+		"too long":         {func(c *call) { c.chunks(5); c.finish(5) }, "ok", "", "longer than asked"},
+		"one chunk":        {func(c *call) { c.chunks(1); c.finish(4) }, "ok", "", "have no TPOT"},
+		"no usage":         {func(c *call) { c.chunks(4); c.send("[DONE]") }, "ok", "", "no usage"},
+		"added token":      {func(c *call) { c.Prompt = append(c.Prompt, 1); c.answer() }, "ok", "", "17 tokens for the 16 sent"},
+		"dropped":          {func(c *call) { c.chunks(1); panic(http.ErrAbortHandler) }, "invalid", "closed the connection", ""},
+		"stale connection": {dropEvery(70), "ok", "", "1 of 100 requests were sent twice"},
+		"unanswered":       {dropEvery(10), "invalid", "9 of 100 requests failed", "1 of 91 requests were sent twice"},
+		"redirect":         {func(c *call) { http.Redirect(c.w, c.r, "/", http.StatusTemporaryRedirect) }, "invalid", "HTTP 307", ""},
 		"echoed key": {
 			func(c *call) { http.Error(c.w, "bad\x1b\n"+c.r.Header.Get("Authorization"), http.StatusUnauthorized) },
 			"invalid", "HTTP 401 bad Bearer [redacted]", "",
@@ -196,6 +206,18 @@ func TestAQueuedRequestIsNotAStall(t *testing.T) {
 func TestAStreamLeftOpenAfterDoneSucceeds(t *testing.T) {
 	row, _ := benchmark(t, Target{URL: serve(t, func(c *call) { c.answer(); c.hang() }).URL}, point(1, 1))
 	assert.True(t, row.OK())
+}
+
+func TestConnectionsAreKeptExceptForLlamaCpp(t *testing.T) {
+	for name, kept := range map[string]bool{"uvicorn": true, "llama.cpp": false} {
+		server := serve(t, func(c *call) {
+			assert.Equal(t, !kept && c.number > 1, c.r.Close, name)
+			c.w.Header().Set("Server", name)
+			c.answer()
+		})
+		row, _ := benchmark(t, Target{URL: server.URL}, point(1, 3))
+		assert.True(t, row.OK())
+	}
 }
 
 func TestOnlyAStallFailsWarmup(t *testing.T) {

@@ -25,6 +25,7 @@ type requestRow struct {
 
 	HTTPStatus   *int64  `parquet:"http_status"`
 	FinishReason *string `parquet:"finish_reason"`
+	Resent       bool    `parquet:"resent"`
 
 	SentAt      time.Time `parquet:"sent_at,timestamp(microsecond)"`
 	PlannedS    float64   `parquet:"planned_s"`
@@ -52,7 +53,7 @@ func newRequestRow(p Point, start time.Time, r *loadgen.Result) *requestRow {
 	row := &requestRow{
 		RunID: p.RunID, PointID: p.PointID, Index: int64(r.Index),
 		OK: r.OK(), Error: textOrNull(r.Error),
-		HTTPStatus: countOrNull(r.HTTPStatus), FinishReason: textOrNull(r.FinishReason),
+		HTTPStatus: countOrNull(r.HTTPStatus), FinishReason: textOrNull(r.FinishReason), Resent: r.Resent,
 		SentAt: start.Add(r.Sent), PlannedS: r.Planned.Seconds(), SentS: r.Sent.Seconds(), EndedS: r.Ended.Seconds(),
 		FirstTokenS: secondsOrNull(r.FirstToken), LastTokenS: secondsOrNull(r.LastToken),
 		ISL: int64(r.PromptTokens), OSL: int64(r.MaxTokens), Chunks: int64(r.Chunks), ITL: r.GapsMS,
