@@ -1,0 +1,52 @@
+// Package atomicfile writes files that are either whole or absent, even after a crash.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Write replaces the file at path, making its folder if need be.
+func Write(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	return WriteVia(dir, path, data)
+}
+
+// WriteVia is Write with the temporary file kept in stagingDir, which must be
+// on the same filesystem. It makes no folder, so it fails if stagingDir is gone.
+func WriteVia(stagingDir, path string, data []byte) error {
+	temp := filepath.Join(stagingDir, "."+rand.Text()+".tmp")
+	err := writeSynced(temp, data)
+	if err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	SyncDir(filepath.Dir(path))
+	return nil
+}
+
+func writeSynced(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// SyncDir makes a rename into dir survive a power cut, on filesystems that can sync a folder.
+func SyncDir(dir string) {
+	if folder, err := os.Open(dir); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+}
