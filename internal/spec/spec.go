@@ -2,22 +2,66 @@
 package spec
 
 import (
+	"errors"
+	"io/fs"
+	"path/filepath"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/textfile"
+	"github.com/infersweep/infersweep/internal/workload"
 )
+
+// maxSize bounds a spec or an engine config, in bytes.
+const maxSize = 1 << 20
 
 // Spec is an experiment as written. Package plan expands it.
 type Spec struct {
-	Name     string
-	Path     string
+	// Name is any text, so it must not be used in a path.
+	Name string
+	// Path is absolute.
+	Path string
+	// Text is the file's text, without the overrides.
 	Text     string
 	GPU      string
 	Repeats  int
 	SLO      results.SLO
 	Timeouts Timeouts
-	Tune     *Tune
+	// Tune is nil if the spec has no such block.
+	Tune *Tune
+
+	// Pos is the top of the file, and GridPos the grid's line, if there is one.
+	Pos, GridPos Pos
+	// Server includes the top-level engine and model.
+	Server   []Setting
+	Grid     []Axis
+	Variants []Variant
+	Baseline *Variant
+	// Overrides are the server settings given with --set.
+	Overrides []Axis
+	Where     []*Expr
+	Workloads []Workload
+	Loads     []LoadBlock
 }
+
+// Variant is a group of settings that move together.
+type Variant struct {
+	Pos      Pos
+	Name     string
+	Settings []Setting
+	// Loads, if any, replace those of the workload and the spec.
+	Loads []LoadBlock
+}
+
+// Workload is one kind of traffic.
+type Workload struct {
+	workload.Spec
+	// Loads, if any, replace those of the spec.
+	Loads []LoadBlock
+}
+
+// LoadBlock has an axis for each load key, defaults included. They are crossed.
+type LoadBlock []Axis
 
 // Timeouts bound the stages of a trial. Zero means no limit.
 type Timeouts struct{ Launch, Stall, Point, Request time.Duration }
@@ -35,10 +79,54 @@ type Budget struct {
 	Time     time.Duration
 }
 
-// Load reads a spec file.
-func Load(path string, overrides []string) (*Spec, error) { return Parse(path, nil, overrides) }
+// Load reads a spec file. See Parse.
+func Load(path string, overrides []string) (*Spec, error) {
+	text, err := read(path)
+	if err != nil {
+		return nil, Problems{{Pos{File: path}, err.Error()}}
+	}
+	return Parse(path, text, overrides)
+}
 
-// Parse reads a spec's text.
-func Parse(path string, _ []byte, _ []string) (*Spec, error) {
-	return nil, Problems{{Pos{File: path}, "the spec reader is not written yet"}}
+// Parse reads a spec's text and applies overrides of the form key=value. The error
+// is a Problems. If the text is YAML, what could be read of it comes back beside the
+// error, fit only for finding more problems.
+func Parse(path string, text []byte, overrides []string) (*Spec, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, Problems{{Pos{File: path}, err.Error()}}
+	}
+	r := &reader{}
+	root := r.mappingFile(path, text)
+	if root == nil {
+		return nil, r.problems.Err()
+	}
+	s := &Spec{Path: absolute, Text: string(text), Pos: root.pos}
+	s.Overrides = r.applyOverrides(root, overrides)
+	r.spec(s, root)
+	return s, r.problems.Err()
+}
+
+// ReadConfig reads an engine's own config file as native settings. Its text holds no
+// expressions. The error is a Problems, unless the file cannot be read.
+func ReadConfig(path string) ([]Setting, error) {
+	text, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{verbatim: true}
+	var settings []Setting
+	if root := r.mappingFile(path, text); root != nil {
+		settings = r.flatten(entry{"native", root.pos, root})
+	}
+	return settings, r.problems.Err()
+}
+
+// read leaves the path out of its errors, since every caller has it.
+func read(path string) ([]byte, error) {
+	text, err := textfile.ReadAtMost(path, maxSize)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	return text, err
 }
