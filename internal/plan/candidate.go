@@ -86,9 +86,7 @@ func (x *expander) withinLimits() bool {
 	count := func(v spec.Variant, times float64) {
 		for _, w := range x.spec.Workloads {
 			for _, block := range x.loads(v, w) {
-				if cells += times * combinations(block); cells > 1000*maxPoints {
-					return
-				}
+				cells += times * combinations(block)
 			}
 		}
 	}

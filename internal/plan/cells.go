@@ -32,6 +32,9 @@ func (x *expander) cells(s *server, c candidate) (cells []Cell, failed []string)
 	for _, w := range x.spec.Workloads {
 		for _, block := range x.loads(c.Variant, w) {
 			for options := range cross(block) {
+				if x.gaveUp() {
+					return cells, nil
+				}
 				point := pointScope(s, w.Spec, options)
 				if condition := x.firstUnmet(point, c); condition != nil {
 					if !slices.Contains(failed, condition.Source) {
@@ -120,6 +123,7 @@ func (x *expander) ordered(cells []Cell) []Cell {
 // report records an error that has been located, and says whether there was one.
 func (x *expander) report(err error) bool {
 	if problem, ok := errors.AsType[located](err); ok {
+		x.failures++
 		x.problems.Add(problem.pos, "%v", problem.error)
 	}
 	return err != nil

@@ -21,6 +21,8 @@ type expander struct {
 	configs      map[string]config
 
 	problems spec.Problems
+	// failures counts values that could not be computed, the same one in many points included.
+	failures int
 	notes    []string
 	outcomes []*outcome
 	byID     map[string]*outcome
@@ -48,7 +50,9 @@ func expand(s *spec.Spec, problems spec.Problems) (*Plan, error) {
 	}
 	if x.withinLimits() {
 		for c := range x.candidates {
-			x.consider(c)
+			if x.consider(c); x.gaveUp() {
+				break
+			}
 		}
 	}
 	if len(x.problems) == 0 && len(x.byID) == 0 {
@@ -63,6 +67,9 @@ func expand(s *spec.Spec, problems spec.Problems) (*Plan, error) {
 	}
 	return x.plan(), nil
 }
+
+// gaveUp keeps the refusal of a large, broken spec quick.
+func (x *expander) gaveUp() bool { return x.failures > 10_000 }
 
 // consider applies `where` before it resolves the server, so a condition can remove what could not be launched.
 func (x *expander) consider(c candidate) {
