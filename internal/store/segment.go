@@ -97,7 +97,11 @@ func addColumns(l lock, path string) error {
 	if err != nil || !found.older || found.newer {
 		return err
 	}
-	data, err := encode(results.StoredColumns(), found.rows)
+	old, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	data, err := reencode(old, found.rows)
 	if err != nil {
 		return err
 	}

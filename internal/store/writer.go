@@ -100,7 +100,7 @@ func (w *runWriter) write(l lock, fresh []results.Row, staged map[string]string)
 		return nil
 	}
 	rows := slices.Concat(w.open.rows, fresh)
-	data, err := encode(results.StoredColumns(), rows)
+	data, err := reencode(w.open.data, rows)
 	if err != nil {
 		return err
 	}
