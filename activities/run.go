@@ -1,0 +1,88 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/task"
+	"github.com/infersweep/infersweep/internal/trial"
+)
+
+// RegisterRun registers the activities that any worker with the run's store can do.
+func RegisterRun(registry worker.ActivityRegistry, runner *trial.Runner) {
+	r := runs{runner}
+	register(registry, map[string]any{
+		task.DoListWorkers: listWorkers,
+		task.DoPrepare: func(ctx context.Context, in task.Prepare) (agenda.Todo, error) {
+			return beatingFor(ctx, r.prepare, in)
+		},
+		task.DoTickets: func(_ context.Context, in task.Page) ([]agenda.Ticket, error) {
+			return agenda.Tickets(r.Store, in.RunID, in.From)
+		},
+		task.DoGiveUp: func(ctx context.Context, in task.GiveUp) error {
+			return beating(ctx, func(context.Context) error { return r.giveUp(in) })
+		},
+		task.DoFinish: r.finish,
+	})
+}
+
+type runs struct{ *trial.Runner }
+
+// listWorkers fails, to be retried, until the pool has heard of a worker that serves the need.
+func listWorkers(ctx context.Context, need fleet.Need) ([]fleet.Worker, error) {
+	answer, err := activity.GetClient(ctx).QueryWorkflow(ctx, task.PoolID, "", task.QueryPool)
+	if err != nil {
+		return nil, err
+	}
+	var pool fleet.Pool
+	if err := answer.Get(&pool); err != nil {
+		return nil, err
+	}
+	var serving []fleet.Worker
+	for _, w := range pool.Workers() {
+		if w.Serves(need) {
+			serving = append(serving, w)
+		}
+	}
+	if len(serving) == 0 {
+		return nil, temporal.NewApplicationError(fleet.Unmet(pool.Workers(), need), "")
+	}
+	return serving, nil
+}
+
+func (r runs) prepare(_ context.Context, in task.Prepare) (agenda.Todo, error) {
+	job, err := r.Job(in.Run.ID)
+	if err != nil {
+		return agenda.Todo{}, err
+	}
+	if err := trial.ForgetProgress(r.Store, job.RunID); err != nil {
+		return agenda.Todo{}, err
+	}
+	return job.Prepare(r.Store, in.Run.Need, in.Surveys)
+}
+
+func (r runs) giveUp(in task.GiveUp) error {
+	job, err := r.Job(in.Ticket.RunID)
+	if err != nil {
+		return err
+	}
+	return job.GiveUp(r.Store, in.Ticket, in.Cause)
+}
+
+func (r runs) finish(_ context.Context, in task.End) error {
+	run, err := r.Store.Run(in.RunID)
+	if err != nil {
+		return err
+	}
+	run.State, run.Error, run.EndedAt = in.State, in.Error, time.Now().UTC()
+	if err := r.Store.SaveRun(run); err != nil {
+		return err
+	}
+	return trial.ForgetProgress(r.Store, in.RunID)
+}

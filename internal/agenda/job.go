@@ -1,0 +1,107 @@
+// Package agenda keeps a run's plan in its folder and works out, from the stored
+// rows, which trials are left. Workflows pass only indexes into it.
+package agenda
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/infersweep/infersweep/internal/atomicfile"
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/measure"
+	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/spec"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/version"
+)
+
+// Job is an expanded spec. It never changes during a run, so workers may cache it.
+type Job struct {
+	RunID      string         `json:"-"`
+	Experiment string         `json:"experiment"`
+	GPU        string         `json:"gpu"`
+	Repeats    int            `json:"repeats"`
+	SLO        results.SLO    `json:"slo"`
+	Timeouts   spec.Timeouts  `json:"timeouts"`
+	Variants   []plan.Variant `json:"variants"`
+}
+
+const jobFile = "job.json"
+
+// NewJob returns the job of a run that has no ID yet.
+func NewJob(s *spec.Spec, p *plan.Plan) *Job {
+	return &Job{Experiment: s.Name, GPU: s.GPU, Repeats: s.Repeats, SLO: s.SLO, Timeouts: s.Timeouts, Variants: p.Variants}
+}
+
+// LoadJob reads a run's job.
+func LoadJob(st *store.Store, runID string) (*Job, error) {
+	job := &Job{RunID: runID}
+	return job, readJSON(filepath.Join(st.RunDir(runID), jobFile), job)
+}
+
+// Save writes the job into its run's folder.
+func (j *Job) Save(st *store.Store) error {
+	return writeJSON(filepath.Join(st.RunDir(j.RunID), jobFile), j)
+}
+
+// SameAs reports whether a stored run has this very job.
+func (j *Job) SameAs(st *store.Store, runID string) bool {
+	stored, readErr := os.ReadFile(filepath.Join(st.RunDir(runID), jobFile))
+	ours, err := json.Marshal(j)
+	return readErr == nil && err == nil && bytes.Equal(stored, ours)
+}
+
+// Point returns the measurement of one repeat of a cell.
+func (j *Job) Point(cell plan.Cell, repeat int) measure.Point {
+	return measure.Point{
+		RunID:    j.RunID,
+		PointID:  plan.PointID(cell.ID, repeat),
+		Workload: cell.Workload,
+		Load:     cell.Load,
+		SLO:      j.SLO,
+		Timeouts: measure.Timeouts{Stall: j.Timeouts.Stall, Point: j.Timeouts.Point, Request: j.Timeouts.Request},
+	}
+}
+
+// Row returns what is known of a point before it is measured.
+func (j *Job) Row(v plan.Variant, cell plan.Cell, repeat int, install engine.Install) (results.Row, error) {
+	row, err := v.Server.Describe(install)
+	if err != nil {
+		return row, err
+	}
+	point := j.Point(cell, repeat)
+	row.Merge(measure.Describe(point))
+	row.SetText(results.Experiment, j.Experiment)
+	row.SetText(results.RunID, j.RunID)
+	row.SetText(results.VariantID, v.ID)
+	row.SetText(results.CellID, cell.ID)
+	row.SetText(results.PointID, point.PointID)
+	row.SetInt(results.Repeat, repeat)
+	row.SetText(results.Harness, results.OwnHarness)
+	row.SetText(results.HarnessVersion, version.String())
+	row.SetText(results.GPU, v.Server.GPUType(install, j.GPU, ""))
+	return row, nil
+}
+
+func readJSON(path string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func writeJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data)
+}

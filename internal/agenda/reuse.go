@@ -1,0 +1,68 @@
+package agenda
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/store"
+)
+
+// storedRows answers which of an experiment's rows a run may keep.
+type storedRows struct {
+	run     store.Run
+	byPoint map[string][]results.Row // newest first
+	// stopped runs ended early, so their failures say nothing about their variants.
+	stopped map[string]bool
+}
+
+func loadStored(st *store.Store, j *Job) (*storedRows, error) {
+	runs, err := st.Runs()
+	if err != nil {
+		return nil, err
+	}
+	stored := &storedRows{byPoint: map[string][]results.Row{}, stopped: map[string]bool{}}
+	for _, run := range runs {
+		stored.stopped[run.ID] = run.State == store.RunFailed
+		if run.ID == j.RunID {
+			stored.run = run
+		}
+	}
+	rows, err := st.Read(store.Query{Experiment: j.Experiment, Columns: []*results.Column{
+		results.RunID, results.PointID, results.StartedAt, results.Status, results.Error, results.EngineFingerprint, results.GPU,
+	}})
+	slices.SortStableFunc(rows, func(a, b results.Row) int { return b.Time(results.StartedAt).Compare(a.Time(results.StartedAt)) })
+	for _, row := range rows {
+		id := row.Text(results.PointID)
+		stored.byPoint[id] = append(stored.byPoint[id], row)
+	}
+	return stored, err
+}
+
+var errEngineChanged = Refusal{errors.New("the engine, model files or GPU type changed since this run began, " +
+	"so it cannot be continued; run the same command again to start a new one")}
+
+// reusable returns the row that stands for a point, if there is one.
+func (s *storedRows) reusable(pointID string, p placement) (results.Row, bool, error) {
+	rows := s.byPoint[pointID]
+	if i := slices.IndexFunc(rows, func(r results.Row) bool { return r.Text(results.RunID) == s.run.ID }); i >= 0 {
+		if rows[i].OK() && !slices.Contains(p.setups, setupOf(rows[i])) {
+			return rows[i], false, errEngineChanged
+		}
+		return rows[i], true, nil
+	}
+	if s.run.Fresh {
+		return results.Row{}, false, nil
+	}
+	for _, row := range rows {
+		switch {
+		case row.Text(results.Status) == results.StatusSkipped:
+			if row.Text(results.Error) == p.unmet {
+				return row, true, nil
+			}
+		case slices.Contains(p.setups, setupOf(row)):
+			return row, row.OK() || (!s.run.RetryFailed && !s.stopped[row.Text(results.RunID)]), nil
+		}
+	}
+	return results.Row{}, false, nil
+}

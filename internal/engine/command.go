@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// command launches any OpenAI-compatible server from an argv template. No shell is involved.
+type command struct{}
+
+var commandTraits = func() *Traits {
+	var accepts []string
+	for _, k := range Keys {
+		if k.Column != nil {
+			accepts = append(accepts, k.Name)
+		}
+	}
+	return &Traits{
+		Accepts:    append(accepts, "command", "native", "env", "secret_env", "api_key_env"),
+		GPUs:       parallelProduct,
+		NamesModel: true,
+	}
+}()
+
+var placeholder = regexp.MustCompile(`\{[a-z_][\w.-]*\}`)
+
+func (command) Traits() *Traits { return commandTraits }
+
+func (command) Launch(s Server, at Site) (Launch, error) {
+	launch := Launch{Argv: s.Settings.List("command"), Env: environment(s.Settings)}
+	if len(launch.Argv) == 0 {
+		return Launch{}, settingError("engine", `command needs server.command, such as [my-server, --port, "{port}"]`)
+	}
+	if !strings.Contains(strings.Join(launch.Argv, " ")+strings.Join(launch.Env, " "), "{port}") {
+		return Launch{}, settingError("command", `must be a list that passes "{port}" to the server`)
+	}
+	supplied := map[string]string{"{port}": strconv.Itoa(at.Port), "{host}": Loopback, "{model}": s.Model()}
+	var err error
+	fill := func(match string) string {
+		if value, ok := supplied[match]; ok {
+			return value
+		}
+		key := strings.Trim(match, "{}")
+		if !s.Settings.Has(key) {
+			err = settingError("command", "uses %s, which has no value in this variant", match)
+		}
+		return s.Settings.Text(key)
+	}
+	for _, templates := range [][]string{launch.Argv, launch.Env} {
+		for i := range templates {
+			templates[i] = placeholder.ReplaceAllStringFunc(templates[i], fill)
+		}
+	}
+	launch.Argv[0] = s.program(launch.Argv[0])
+	return launch, err
+}
+
+// Probe never runs the program, whose flags we do not know. It fingerprints the
+// program and the script that an interpreter is given.
+func (c command) Probe(_ context.Context, s Server) (Install, error) {
+	launch, err := c.Launch(s, Site{})
+	if err != nil {
+		return Install{}, err
+	}
+	path, err := findProgram(launch.Argv[0])
+	if err != nil {
+		return Install{}, err
+	}
+	files := []string{path}
+	if len(launch.Argv) > 1 {
+		script := s.resolve(launch.Argv[1])
+		if info, err := os.Stat(script); err == nil && info.Mode().IsRegular() {
+			files = append(files, script)
+		}
+	}
+	hash, err := fingerprint(s, "", files...)
+	return Install{Fingerprint: hash}, err
+}

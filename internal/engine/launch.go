@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"gopkg.in/yaml.v3"
+)
+
+// Launch is how to start a server. It is empty for an external one.
+type Launch struct {
+	Argv []string
+	// Env holds NAME=value pairs to add to the worker's environment.
+	Env []string
+	// Config, if not nil, is written as YAML to the site's ConfigPath.
+	Config map[string]any
+}
+
+// Shell returns the launch as one line to paste into a shell.
+func (l Launch) Shell() string {
+	var words []string
+	for _, pair := range l.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		words = append(words, name+"="+shellquote.Join(value))
+	}
+	return strings.TrimSpace(strings.Join(append(words, shellquote.Join(l.Argv...)), " "))
+}
+
+// ConfigYAML returns the config file's text, or nil if there is none.
+func (l Launch) ConfigYAML() ([]byte, error) {
+	if l.Config == nil {
+		return nil, nil
+	}
+	var out strings.Builder
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(l.Config); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return []byte(out.String()), err
+}
+
+func environment(s Settings) []string {
+	variables := s.Below(envPrefix)
+	var pairs []string
+	for _, name := range variables.Keys() {
+		pairs = append(pairs, name+"="+variables.Text(name))
+	}
+	return pairs
+}
+
+// knobFlags renders the knobs that are set, given each one's flag.
+func knobFlags(s Settings, flags map[string]string) []string {
+	var argv []string
+	for _, k := range Keys {
+		if flag, ok := flags[k.Name]; ok && s.Has(k.Name) {
+			argv = append(argv, flag, s.Text(k.Name))
+		}
+	}
+	return argv
+}
+
+// nativeFlags renders settings as long flags. True is a bare flag, a list is
+// several words, a block is JSON and null is nothing. False is "--no-NAME" where
+// the engine has such flags, and else nothing.
+func nativeFlags(native Settings, negatable bool) []string {
+	tree := native.Nest()
+	var argv []string
+	for _, name := range slices.Sorted(maps.Keys(tree)) {
+		switch value := tree[name].(type) {
+		case nil:
+		case bool:
+			if value {
+				argv = append(argv, "--"+name)
+			} else if negatable && !strings.HasPrefix(name, "no-") {
+				argv = append(argv, "--no-"+name)
+			}
+		case []any:
+			argv = append(append(argv, "--"+name), Settings(tree).List(name)...)
+		default:
+			argv = append(argv, "--"+name, text(value))
+		}
+	}
+	return argv
+}
+
+// dashed spells a flag's name one way, leaving the keys of a nested block alone.
+func dashed(key string, value any) (string, any, string) {
+	flag, nested, hasNested := strings.Cut(strings.TrimLeft(key, "-"), ".")
+	flag = strings.ReplaceAll(flag, "_", "-")
+	if hasNested {
+		flag += "." + nested
+	}
+	return flag, value, ""
+}
+
+// launched lists the settings that every engine we start accepts, after its knobs.
+func launched(knobs ...string) []string {
+	return append(knobs, "native", "env", "executable", "secret_env", "api_key_env")
+}
+
+func parallelProduct(s Settings) int { return s.Int("tp", 1) * s.Int("pp", 1) * s.Int("dp", 1) }

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// llamacpp launches llama-server.
+type llamacpp struct{}
+
+var llamacppTraits = &Traits{
+	Accepts: launched("max_batch_size", "max_num_tokens", "max_seq_len", "kv_dtype"),
+	Spellings: map[string]string{
+		"parallel":     "max_batch_size",
+		"np":           "max_batch_size",
+		"batch-size":   "max_num_tokens",
+		"b":            "max_num_tokens",
+		"c":            "native.ctx-size",
+		"ub":           "native.ubatch-size",
+		"t":            "native.threads",
+		"tb":           "native.threads-batch",
+		"fa":           "native.flash-attn",
+		"ngl":          "native.gpu-layers",
+		"n-gpu-layers": "native.gpu-layers",
+		"ctk":          "native.cache-type-k",
+		"ctv":          "native.cache-type-v",
+	},
+	Rewrite: func(key string, value any) (string, any, string) {
+		key, value, note := dashed(key, value)
+		if on, isBool := value.(bool); isBool && (key == "fa" || key == "flash-attn") {
+			value = map[bool]string{true: "on", false: "off"}[on]
+		}
+		return key, value, note
+	},
+	Reserved: []string{"host", "port", "model", "m"},
+	Failures: []Signature{
+		outOfMemory(`failed to allocate|insufficient memory|std::bad_alloc`),
+		rejected(`error: invalid argument|error while handling argument|error loading model|couldn't bind`),
+	},
+}
+
+func (llamacpp) Traits() *Traits { return llamacppTraits }
+
+func (llamacpp) Launch(s Server, at Site) (Launch, error) {
+	modelFlag := "--hf-repo"
+	if filepath.IsAbs(s.Model()) {
+		modelFlag = "--model"
+	}
+	native := s.Settings.Below(nativePrefix)
+	derived := Settings{}
+	if s.Settings.Has("max_seq_len") {
+		// The context is divided among the slots.
+		derived["ctx-size"] = s.Settings.Int("max_seq_len", 0) * s.Settings.Int("max_batch_size", 1)
+	}
+	if kind := s.Settings.Text("kv_dtype"); kind != "" && kind != "auto" {
+		derived["cache-type-k"], derived["cache-type-v"] = kind, kind
+	}
+	for _, flag := range derived.Keys() {
+		if native.Has(flag) {
+			return Launch{}, settingError(nativePrefix+flag, "is already set by max_seq_len or kv_dtype; give one or the other")
+		}
+		native[flag] = derived[flag]
+	}
+	native["metrics"] = true
+	return Launch{
+		Argv: slices.Concat(
+			[]string{s.program("llama-server"), modelFlag, s.Model(), "--host", Loopback, "--port", strconv.Itoa(at.Port)},
+			knobFlags(s.Settings, map[string]string{"max_batch_size": "--parallel", "max_num_tokens": "--batch-size"}),
+			nativeFlags(native, true)),
+		Env: environment(s.Settings),
+	}, nil
+}
+
+var (
+	llamacppVersion = regexp.MustCompile(`(?m)^version: (.+)$`)
+	llamacppDevice  = regexp.MustCompile(`(?m)^\s+(\w+): .*\(([1-9]\d*) MiB`)
+)
+
+func (llamacpp) Probe(ctx context.Context, s Server) (Install, error) {
+	path, err := findProgram(s.program("llama-server"))
+	if err != nil {
+		return Install{}, err
+	}
+	if model := s.Model(); !filepath.IsAbs(model) && !strings.Contains(model, "/") {
+		return Install{}, fmt.Errorf("the model %s is neither a file nor a Hugging Face repository (owner/name)", s.resolve(model))
+	}
+	var install Install
+	if match := llamacppVersion.FindStringSubmatch(askProgram(ctx, s, path, "--version")); match != nil {
+		install.Version = strings.TrimSpace(match[1])
+	}
+	// Accelerators list their memory; BLAS libraries on the CPU list none.
+	install.GPUs = new(0)
+	onCPU := s.Settings.Text("native.gpu-layers") == "0" || s.Settings.Text("native.device") == "none"
+	if !onCPU && llamacppDevice.MatchString(askProgram(ctx, s, path, "--list-devices")) {
+		install.GPUs = new(1)
+	}
+	install.Fingerprint, err = fingerprint(s, install.Version, path)
+	return install, err
+}

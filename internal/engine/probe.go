@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// InstallKey is equal for servers that one probe can answer for.
+func (s Server) InstallKey() string {
+	relevant := Settings{}
+	for _, key := range []string{"engine", "model", "executable", "url", "secret_env", "api_key_env", "native.gpu-layers", "native.device"} {
+		relevant[key] = s.Settings[key]
+	}
+	if launch, err := s.Engine().Launch(s, Site{}); err == nil && s.Settings.Has("command") {
+		relevant["command"] = launch.Argv[:min(2, len(launch.Argv))]
+	}
+	sum := sha256.Sum256([]byte(text(relevant)))
+	return hex.EncodeToString(sum[:8])
+}
+
+func findProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("%s is not on PATH; install it, or give its path in the spec", name)
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("the executable %s does not exist", name)
+	case err != nil:
+		return "", fmt.Errorf("%s cannot be run: %w", name, errors.Unwrap(err))
+	}
+	return path, nil
+}
+
+// askProgram returns what a quick question such as --version prints. A program
+// that cannot answer prints nothing of use, and its launch will show why.
+func askProgram(ctx context.Context, s Server, path string, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	question := exec.CommandContext(ctx, path, args...)
+	question.Env = append(os.Environ(), environment(s.Settings)...)
+	question.WaitDelay = time.Second
+	out, _ := question.CombinedOutput()
+	return string(out)
+}
+
+// probePython reads a package's version from the metadata installed beside its
+// program, since importing an engine can take a minute.
+func probePython(s Server, usual, distribution string) (Install, error) {
+	path, err := findProgram(s.program(usual))
+	if err != nil {
+		return Install{}, err
+	}
+	var install Install
+	prefix := filepath.Dir(filepath.Dir(path))
+	found, _ := fs.Glob(os.DirFS(prefix), "lib*/python*/*-packages/"+distribution+"-*.dist-info")
+	if len(found) > 0 {
+		install.Version = strings.TrimSuffix(strings.TrimPrefix(filepath.Base(found[0]), distribution+"-"), ".dist-info")
+	}
+	install.Fingerprint, err = fingerprint(s, install.Version, path)
+	return install, err
+}
+
+// fingerprint hashes a version, some programs and the model, if that is on disk.
+func fingerprint(s Server, version string, files ...string) (string, error) {
+	if model := s.Model(); filepath.IsAbs(model) {
+		modelFiles, err := filesOf(model)
+		if err != nil {
+			return "", fmt.Errorf("the model %s cannot be read: %w", model, errors.Unwrap(err))
+		}
+		files = append(files, modelFiles...)
+	}
+	hash := sha256.New()
+	hash.Write([]byte(version))
+	for _, path := range files {
+		if err := sample(hash, path); err != nil {
+			return "", err
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8]), nil
+}
+
+// filesOf returns a file itself, or the visible files directly in a folder.
+func filesOf(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	entries, err := os.ReadDir(path)
+	var files []string
+	for _, entry := range entries {
+		file := filepath.Join(path, entry.Name())
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
+			files = append(files, file)
+		}
+	}
+	return files, err
+}
+
+// sample writes a file's size and both its ends; weights are too large to hash whole.
+func sample(w io.Writer, path string) error {
+	const span = 256 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, io.MultiReader(
+		strings.NewReader(fmt.Sprint(info.Size())),
+		io.NewSectionReader(file, 0, span),
+		io.NewSectionReader(file, max(0, info.Size()-span), span)))
+	return err
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+// Server is one resolved server configuration.
+type Server struct {
+	// Settings holds canonical keys and coerced values, "engine" and "model"
+	// included. A config file has been merged in, and "config_file" removed.
+	Settings Settings `json:"settings"`
+	// Dir is the spec's folder: the base of relative paths, and the server's
+	// working directory.
+	Dir string `json:"dir"`
+}
+
+// EngineName returns the engine's name in the table.
+func (s Server) EngineName() string { return s.Settings.Text("engine") }
+
+// Engine returns the adapter, or nil if the server has not passed Validate.
+func (s Server) Engine() Engine { return Lookup(s.EngineName()) }
+
+// Identity returns the settings that can change a measurement: all but the names
+// of secrets and keys at their default.
+func (s Server) Identity() Settings {
+	identity := s.public()
+	maps.DeleteFunc(identity, func(key string, value any) bool {
+		k := LookupKey(key)
+		return k != nil && k.Default != nil && k.Default == value
+	})
+	if derive := s.Engine().Traits().GPUs; derive != nil && identity["num_gpus"] == derive(s.Settings) {
+		delete(identity, "num_gpus")
+	}
+	return identity
+}
+
+func (s Server) public() Settings {
+	settings := maps.Clone(s.Settings)
+	delete(settings, "secret_env")
+	delete(settings, "api_key_env")
+	return settings
+}
+
+// Knobs returns the settings as the knobs column holds them. Engine and model
+// have columns of their own.
+func (s Server) Knobs() Settings {
+	knobs := s.public()
+	delete(knobs, "engine")
+	delete(knobs, "model")
+	return knobs
+}
+
+// NumGPUs returns how many GPUs the server uses, or nil if that is unknown.
+func (s Server) NumGPUs(install Install) *int {
+	if s.Settings.Has("num_gpus") {
+		return new(s.Settings.Int("num_gpus", 0))
+	}
+	if install.GPUs != nil {
+		return install.GPUs
+	}
+	if derive := s.Engine().Traits().GPUs; derive != nil {
+		return new(derive(s.Settings))
+	}
+	return nil
+}
+
+// Describe returns a row with the server's columns filled in.
+func (s Server) Describe(install Install) (results.Row, error) {
+	row, err := KnobRow(s.Knobs())
+	if err != nil {
+		return row, err
+	}
+	row.SetText(results.Engine, s.EngineName())
+	row.SetText(results.Model, s.Settings.Text("model"))
+	row.SetText(results.EngineVersion, install.Version)
+	row.SetText(results.EngineFingerprint, install.Fingerprint)
+	if gpus := s.NumGPUs(install); gpus != nil {
+		row.SetInt(results.NumGPUs, *gpus)
+	}
+	row.SetText(results.Source, results.SourceMeasured)
+	if s.Engine().Traits().Simulated {
+		row.SetText(results.Source, results.SourceSimulated)
+	}
+	return row, nil
+}
+
+// KnobRow returns a row with the knobs column and each portable knob's own.
+func KnobRow(knobs Settings) (results.Row, error) {
+	row := results.NewRow()
+	row.SetText(results.Knobs, text(knobs))
+	for _, k := range Keys {
+		if k.Column != nil {
+			if err := row.Set(k.Column, knobs[k.Name]); err != nil {
+				return row, err
+			}
+		}
+	}
+	return row, nil
+}
+
+// Model returns the model as the engine is given it: an absolute path if it is
+// on disk or written as a path, and else the name.
+func (s Server) Model() string {
+	name := s.Settings.Text("model")
+	path := s.resolve(name)
+	if _, err := os.Stat(path); err == nil || looksLikePath(name) {
+		return path
+	}
+	return name
+}
+
+// looksLikePath reports whether a model cannot be a hub name, which is at most "owner/name".
+func looksLikePath(model string) bool {
+	return strings.IndexAny(model, "/.~") == 0 || strings.HasSuffix(model, ".gguf") || strings.Count(model, "/") > 1
+}
+
+func (s Server) resolve(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir, path)
+}
+
+// program returns the executable setting, or usual. A bare name is left for PATH.
+func (s Server) program(usual string) string {
+	name := s.Settings.Text("executable")
+	if name == "" {
+		name = usual
+	}
+	if strings.ContainsRune(name, '/') {
+		return s.resolve(name)
+	}
+	return name
+}
+
+// Secrets reads the variables that the spec names, on this host.
+func (s Server) Secrets() (values []string, apiKey string, err error) {
+	names := s.Settings.List("secret_env")
+	if name := s.Settings.Text("api_key_env"); name != "" {
+		names, apiKey = append(names, name), os.Getenv(name)
+	}
+	for _, name := range names {
+		value := os.Getenv(name)
+		if value == "" {
+			return nil, "", fmt.Errorf("the spec names the secret %s, but that variable is not set", name)
+		}
+		values = append(values, value)
+	}
+	return values, apiKey, nil
+}
+
+// URL returns the base address of the server when it is launched at the site.
+func (s Server) URL(at Site) string {
+	if s.Engine().Traits().External {
+		return s.Settings.Text("url")
+	}
+	return fmt.Sprintf("http://%s:%d", Loopback, at.Port)
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/sim"
+)
+
+// simulator launches this very binary as a stand-in for trtllm-serve.
+type simulator struct{}
+
+var simulatorTraits = func() *Traits {
+	traits := *trtllmTraits
+	traits.Simulated = true
+	return &traits
+}()
+
+func (simulator) Traits() *Traits { return simulatorTraits }
+
+func (simulator) Launch(s Server, at Site) (Launch, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return Launch{}, err
+	}
+	launch, err := trtllmServe(s, at, s.program(self), "sim")
+	if at.GPU != "" && !s.Settings.Has(envPrefix+simulatedGPU) {
+		launch.Env = append(launch.Env, simulatedGPU+"="+at.GPU)
+	}
+	return launch, err
+}
+
+const simulatedGPU = "INFERSWEEP_SIM_GPU"
+
+// GPUType returns the gpu column for a server that the spec wanted on one type
+// and that was leased another, either of which may be unknown.
+func (s Server) GPUType(install Install, wanted, leased string) string {
+	if s.Engine().Traits().Simulated {
+		return strings.ToUpper(cmp.Or(s.Settings.Text(envPrefix+simulatedGPU), wanted, "H100"))
+	}
+	switch gpus := s.NumGPUs(install); {
+	case gpus != nil && *gpus == 0:
+		return ""
+	case gpus == nil || s.Engine().Traits().External:
+		leased = ""
+	}
+	return cmp.Or(leased, strings.ToUpper(wanted))
+}
+
+func (simulator) Probe(context.Context, Server) (Install, error) {
+	return Install{Version: sim.Version, Fingerprint: sim.Version}, nil
+}

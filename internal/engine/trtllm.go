@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// trtllm launches trtllm-serve. Whether flags or YAML win has changed between
+// releases, so every knob is stated once, in the YAML.
+type trtllm struct{}
+
+// trtllmPaths says where each knob goes in the YAML.
+var trtllmPaths = map[string]string{
+	"max_batch_size":  "max_batch_size",
+	"max_num_tokens":  "max_num_tokens",
+	"kv_fraction":     "kv_cache_config.free_gpu_memory_fraction",
+	"moe_backend":     "moe_config.backend",
+	"tp":              "tensor_parallel_size",
+	"pp":              "pipeline_parallel_size",
+	"ep":              "moe_expert_parallel_size",
+	"attention_dp":    "enable_attention_dp",
+	"max_seq_len":     "max_seq_len",
+	"kv_dtype":        "kv_cache_config.dtype",
+	"chunked_prefill": "enable_chunked_prefill",
+}
+
+// trtllmFlags exist on the command line only.
+var trtllmFlags = []string{"backend", "log_level", "served_model_name", "reasoning_parser", "tool_parser", "chat_template", "no-telemetry"}
+
+var trtllmTraits = &Traits{
+	Accepts: launched("max_batch_size", "max_num_tokens", "kv_fraction", "moe_backend", "tp", "pp", "ep",
+		"attention_dp", "max_seq_len", "kv_dtype", "chunked_prefill", "config_file"),
+	Spellings: trtllmSpellings(),
+	Rewrite: func(key string, value any) (string, any, string) {
+		return strings.TrimLeft(key, "-"), value, ""
+	},
+	Reserved: []string{"host", "port", "model", "config", "extra_llm_api_options"},
+	GPUs: func(s Settings) int {
+		return s.Int("tp", 1) * s.Int("pp", 1) * s.Int("native.context_parallel_size", 1)
+	},
+	Failures: []Signature{
+		outOfMemory(`The following component could not be created`),
+		outOfMemory(`insufficient GPU memory`),
+		rejected(`LLM got invalid argument`),
+		rejected(`validation errors? for .*(\n.*){0,2}`),
+		rejected(`must equal to|No such option|No GPU devices found|Failed to bind socket|NCCL error|MPI worker exited unexpectedly`),
+	},
+}
+
+func trtllmSpellings() map[string]string {
+	spellings := map[string]string{
+		"tp_size":                           "tp",
+		"pp_size":                           "pp",
+		"ep_size":                           "ep",
+		"kv_cache_dtype":                    "kv_dtype",
+		"moe_backend":                       "moe_backend",
+		"free_gpu_memory_fraction":          "kv_fraction",
+		"kv_cache_free_gpu_memory_fraction": "kv_fraction",
+		"kv_cache_free_gpu_mem_fraction":    "kv_fraction",
+	}
+	for knob, path := range trtllmPaths {
+		spellings[path] = knob
+	}
+	return spellings
+}
+
+func (trtllm) Traits() *Traits { return trtllmTraits }
+
+func (trtllm) Launch(s Server, at Site) (Launch, error) {
+	return trtllmServe(s, at, s.program("trtllm-serve"))
+}
+
+func trtllmServe(s Server, at Site, program ...string) (Launch, error) {
+	config, flags, err := trtllmConfig(s.Settings)
+	if err != nil {
+		return Launch{}, err
+	}
+	argv := slices.Concat(program, []string{s.Model(), "--host", Loopback, "--port", strconv.Itoa(at.Port)},
+		nativeFlags(flags, false), []string{"--extra_llm_api_options", at.ConfigPath})
+	return Launch{Argv: argv, Env: environment(s.Settings), Config: config.Nest()}, nil
+}
+
+// trtllmConfig splits the settings into the YAML's keys and command-line flags.
+func trtllmConfig(s Settings) (config, flags Settings, err error) {
+	config, flags = s.Below(nativePrefix), Settings{"backend": "pytorch"}
+	for _, name := range trtllmFlags {
+		if config.Has(name) {
+			flags[name] = config[name]
+		}
+		if name != "backend" {
+			delete(config, name)
+		}
+	}
+	for knob, path := range trtllmPaths {
+		if !s.Has(knob) {
+			continue
+		}
+		if block, _, nested := strings.Cut(path, "."); nested && config.Has(block) && config[block] == nil {
+			return nil, nil, settingError(nativePrefix+block, "is null, which leaves no place for %s", knob)
+		}
+		config[path] = s[knob]
+	}
+	return config, flags, nil
+}
+
+func (trtllm) Probe(_ context.Context, s Server) (Install, error) {
+	return probePython(s, "trtllm-serve", "tensorrt_llm")
+}

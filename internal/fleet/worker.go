@@ -1,0 +1,161 @@
+// Package fleet decides which trial gets which GPUs. It is a pure state machine;
+// the pool workflow feeds it and carries it across continue-as-new.
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// GPU is one device on a host.
+type GPU struct {
+	// Index is how users name it.
+	Index string `json:"index"`
+	// UUID and Type are empty for a declared GPU that nvidia-smi does not list.
+	UUID string `json:"uuid,omitempty"`
+	Type string `json:"type,omitempty"`
+}
+
+// Key names the device on its host, and in CUDA_VISIBLE_DEVICES. Indexes differ
+// between allocations and between CUDA and nvidia-smi, so a UUID is preferred.
+func (g GPU) Key() string {
+	if g.UUID != "" {
+		return g.UUID
+	}
+	return g.Index
+}
+
+// Worker is one process that offers a host's resources. Several may share a host.
+type Worker struct {
+	// ID is unique to the process, and names its task queue.
+	ID   string `json:"id"`
+	Host string `json:"host"`
+	// Store identifies the data directory that it sees at StorePath.
+	Store     string `json:"store"`
+	StorePath string `json:"store_path"`
+	GPUs      []GPU  `json:"gpus"`
+	// Declared GPUs were given by hand. Only those are leased to simulated servers.
+	Declared bool `json:"declared,omitempty"`
+	// CPUSlots is how many trials without GPUs may run on the host at once.
+	CPUSlots int `json:"cpu_slots"`
+	// Run is set for the worker inside a `run` command, which serves that run alone.
+	Run string `json:"run,omitempty"`
+}
+
+// Need is what a trial asks for.
+type Need struct {
+	Store string `json:"store"`
+	// Run is set when the trial must use that run's own worker.
+	Run       string   `json:"run,omitempty"`
+	GPUs      int      `json:"gpus"`
+	GPUType   string   `json:"gpu_type,omitempty"`
+	Simulated bool     `json:"simulated,omitempty"`
+	Exclusive bool     `json:"exclusive,omitempty"`
+	Avoid     []string `json:"avoid,omitempty"` // hosts that lack the engine or model
+}
+
+func (n Need) String() string {
+	switch {
+	case n.GPUs == 0:
+		return "no GPU"
+	case n.GPUType == "":
+		return fmt.Sprintf("%d GPU(s)", n.GPUs)
+	}
+	return fmt.Sprintf("%d x %s", n.GPUs, n.GPUType)
+}
+
+// Serves reports whether the worker takes trials from the need's run at all.
+func (w Worker) Serves(n Need) bool { return w.Store == n.Store && w.Run == n.Run }
+
+// Offer returns the GPUs that suit the need and how many it would take, which is
+// none for a trial that takes a CPU slot.
+func (w Worker) Offer(n Need) (suitable []GPU, takes int, ok bool) {
+	if !w.Serves(n) || slices.Contains(n.Avoid, w.Host) {
+		return nil, 0, false
+	}
+	// A run's own machine may have accelerators that nvidia-smi cannot see.
+	unmanaged := w.Run != "" && len(w.GPUs) == 0
+	if n.GPUs == 0 || unmanaged || (n.Simulated && !w.Declared) {
+		return nil, 0, true
+	}
+	for _, gpu := range w.GPUs {
+		if gpu.Type == "" || SameType(n.GPUType, gpu.Type) {
+			suitable = append(suitable, gpu)
+		}
+	}
+	return suitable, n.GPUs, firstOfOneType(suitable, n.GPUs) != nil
+}
+
+// Capacity returns how many trials with this need the workers could run at once.
+func Capacity(workers []Worker, n Need) (trials int) {
+	for _, w := range workers {
+		switch suitable, takes, ok := w.Offer(n); {
+		case !ok:
+		case n.Exclusive:
+			trials++
+		case takes == 0:
+			trials += w.CPUSlots
+		default:
+			trials += len(suitable) / takes
+		}
+	}
+	return trials
+}
+
+// firstOfOneType returns count GPUs of a single type, or nil.
+func firstOfOneType(gpus []GPU, count int) []GPU {
+	for _, first := range gpus {
+		alike := slices.DeleteFunc(slices.Clone(gpus), func(g GPU) bool { return g.Type != first.Type })
+		if len(alike) >= count {
+			return alike[:count]
+		}
+	}
+	return nil
+}
+
+// SameType reports whether every word of wanted, such as "h100", is a word of a
+// device's name, such as "H100 80GB HBM3".
+func SameType(wanted, name string) bool {
+	have := typeWords(name)
+	return !slices.ContainsFunc(typeWords(wanted), func(word string) bool { return !slices.Contains(have, word) })
+}
+
+func typeWords(name string) []string {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return strings.ContainsRune(" -_", r) })
+	// Device names leave out the vendor and the usual form factor.
+	return slices.DeleteFunc(words, func(word string) bool { return word == "NVIDIA" || word == "SXM" })
+}
+
+// Unmet says why none of the workers can ever meet the need, or "" if one can.
+func Unmet(workers []Worker, n Need) string {
+	var offers, strangers []string
+	for _, w := range workers {
+		_, _, ok := w.Offer(n)
+		switch {
+		case ok:
+			return ""
+		case w.Serves(n) && slices.Contains(n.Avoid, w.Host):
+			offers = append(offers, w.Host+" lacks the engine or model")
+		case w.Serves(n):
+			offers = append(offers, w.Host+" has "+w.Inventory())
+		case w.Run == "" && n.Run == "":
+			strangers = append(strangers, w.Host+" at "+w.StorePath)
+		}
+	}
+	switch {
+	case len(offers) > 0:
+		return fmt.Sprintf("no host can give it %s: %s", n, strings.Join(offers, "; "))
+	case len(strangers) > 0:
+		return "the workers see a different store (" + strings.Join(strangers, "; ") + "); every host must share the submitter's data directory"
+	}
+	return "no worker has joined"
+}
+
+// Inventory describes the worker's GPUs.
+func (w Worker) Inventory() string {
+	if len(w.GPUs) == 0 {
+		return Need{}.String()
+	}
+	return Need{GPUs: len(w.GPUs), GPUType: w.GPUs[0].Type}.String()
+}

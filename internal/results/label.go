@@ -1,0 +1,21 @@
+package results
+
+import (
+	"fmt"
+	"math"
+	"strings"
+)
+
+// LoadLabel describes a row's load in a few words.
+func LoadLabel(r Row) string {
+	var parts []string
+	if rate, ok := r.Number(RequestRate); ok && math.IsInf(rate, 1) {
+		parts = append(parts, "all at once")
+	} else if ok {
+		parts = append(parts, fmt.Sprintf("%.4g req/s", rate))
+	}
+	if concurrency, ok := r.Number(Concurrency); ok {
+		parts = append(parts, fmt.Sprintf("concurrency %.0f", concurrency))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,122 @@
+// Package runs begins, resumes and finds runs, and tells which are alive.
+package runs
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/store"
+)
+
+// The kinds of run.
+const (
+	Sweep = "sweep"
+	Bench = "bench"
+)
+
+// The two states that an open run is shown in.
+const (
+	Running     = "running"
+	Interrupted = "interrupted"
+)
+
+// Every process that attends a run holds a shared lock on this file in its folder.
+const attendedFile = "attended.lock"
+
+// State returns a run's state for people: an open run that nobody works on is interrupted.
+func State(st *store.Store, run store.Run) string {
+	switch {
+	case run.State != store.RunOpen:
+		return run.State
+	case run.Shared || attended(st, run.ID):
+		return Running
+	}
+	return Interrupted
+}
+
+func attended(st *store.Store, runID string) bool {
+	lock := flock.New(filepath.Join(st.RunDir(runID), attendedFile), flock.SetFlag(os.O_RDONLY))
+	defer func() { _ = lock.Close() }()
+	free, err := lock.TryLock()
+	return err == nil && !free
+}
+
+// Claim is this process's hold on a run.
+type Claim struct {
+	Run store.Run
+	// Resumed is set if the run began earlier, and Joined if it is still going.
+	Resumed, Joined bool
+	// Replaced is an interrupted run of another plan, which will not be continued.
+	Replaced *store.Run
+	lock     *flock.Flock
+}
+
+// Release lets go of the run.
+func (c *Claim) Release() { _ = c.lock.Close() }
+
+// Begin resumes the experiment's unfinished run if it has the same job, and
+// otherwise stores a new one. It sets the job's run ID.
+func Begin(ctx context.Context, st *store.Store, wanted store.Run, job *agenda.Job) (*Claim, error) {
+	// Two submitters of one spec must end up in one run.
+	turn := flock.New(filepath.Join(st.Dir(), "submit.lock"), flock.SetPermissions(0o666))
+	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer func() { _ = turn.Close() }()
+	claim, err := choose(st, wanted, job)
+	if err != nil {
+		return nil, err
+	}
+	job.RunID = claim.Run.ID
+	if !claim.Resumed {
+		if err := job.Save(st); err != nil {
+			return nil, err
+		}
+	}
+	claim.lock = flock.New(filepath.Join(st.RunDir(job.RunID), attendedFile), flock.SetPermissions(0o666))
+	if err := claim.lock.RLock(); err != nil || claim.Joined {
+		return claim, err
+	}
+	return claim, st.SaveRun(claim.Run)
+}
+
+func choose(st *store.Store, wanted store.Run, job *agenda.Job) (*Claim, error) {
+	wanted.ID, wanted.State, wanted.StartedAt = store.NewRunID(), store.RunOpen, time.Now().UTC()
+	all, err := st.Runs()
+	if err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(r store.Run) bool { return r.Experiment != wanted.Experiment || r.SpecText == "" })
+	if len(all) == 0 {
+		return &Claim{Run: wanted}, nil
+	}
+	last := all[len(all)-1]
+	state := State(st, last)
+	same := last.Kind == wanted.Kind && job.SameAs(st, last.ID) &&
+		(last.Fresh || !wanted.Fresh) && (last.RetryFailed || !wanted.RetryFailed)
+	switch {
+	case state == Running && same && last.Temporal == wanted.Temporal:
+		return &Claim{Run: last, Resumed: true, Joined: true}, nil
+	case state == Running:
+		return nil, fmt.Errorf("%s is already running with other settings, as run %s; wait, or end it with `infersweep cancel %[2]s`", last.Experiment, last.ID)
+	case same && (state == Interrupted || state == store.RunCancelled):
+		last.State, last.EndedAt, last.Temporal, last.Shared = store.RunOpen, time.Time{}, wanted.Temporal, wanted.Shared
+		return &Claim{Run: last, Resumed: true}, nil
+	case state == Interrupted:
+		return &Claim{Run: wanted, Replaced: &last}, MarkCancelled(st, last)
+	}
+	return &Claim{Run: wanted}, nil
+}
+
+// MarkCancelled ends a run that has no workflow to do so.
+func MarkCancelled(st *store.Store, run store.Run) error {
+	run.State, run.EndedAt = store.RunCancelled, time.Now().UTC()
+	return st.SaveRun(run)
+}

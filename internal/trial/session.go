@@ -1,0 +1,135 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/launcher"
+	"github.com/infersweep/infersweep/internal/measure"
+	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+// Names of the files in a trial's folder.
+const (
+	LogFile    = "server.log"
+	ConfigFile = "config.yaml"
+)
+
+// stopGrace is how long a server may take to exit before it is killed.
+const stopGrace = 20 * time.Second
+
+// session is one launch of a variant.
+type session struct {
+	job     *agenda.Job
+	variant plan.Variant
+	repeat  int
+	lease   fleet.Lease
+	install engine.Install
+	dir     string
+	report  *reporter
+
+	// stopping ends the step in progress; turn is held during a step.
+	stopping context.Context
+	cancel   context.CancelFunc
+	turn     sync.Mutex
+	idle     atomic.Pointer[time.Time]
+
+	unlock  func()
+	process *launcher.Process // nil for an external server
+	target  measure.Target
+	secrets []string
+	// facts are what the launch adds to every row, its failure included.
+	facts results.Row
+	// measured is the point that awaits recording.
+	measured results.Row
+	// spent is set when the server cannot be trusted with another point.
+	spent bool
+}
+
+func (s *session) run(ctx context.Context, step func(context.Context, *session) error) error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	if s.stopping.Err() != nil {
+		return fmt.Errorf("trial %s has been stopped", s.lease.Trial)
+	}
+	s.idle.Store(nil)
+	defer func() { s.idle.Store(new(time.Now())) }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.stopping, cancel)()
+	if err := step(ctx, s); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (s *session) idleFor() time.Duration {
+	if since := s.idle.Load(); since != nil {
+		return time.Since(*since)
+	}
+	return 0
+}
+
+func (s *session) stop() error {
+	s.cancel()
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.report.step("stop", "")
+	if s.process != nil {
+		if err := s.process.Stop(stopGrace); err != nil {
+			return err // the GPUs stay locked
+		}
+	}
+	if s.unlock != nil {
+		s.unlock()
+	}
+	s.report.close()
+	return os.RemoveAll(s.staging())
+}
+
+func (s *session) logPath() string { return filepath.Join(s.dir, LogFile) }
+
+func (s *session) staging() string { return filepath.Join(s.dir, "staging") }
+
+// row returns what is known of a point before it is measured.
+func (s *session) row(cell plan.Cell) (results.Row, error) {
+	row, err := s.job.Row(s.variant, cell, s.repeat, s.install)
+	if err == nil {
+		row.SetTime(results.StartedAt, time.Now())
+		row.Merge(s.facts)
+	}
+	return row, err
+}
+
+// blame marks a row as failed by a server that has died or been stopped, with the cause that its log gives.
+func (s *session) blame(row results.Row, status, what string) {
+	if cause, oom := s.variant.Server.Explain(launcher.Tail(s.logPath(), 400)); oom {
+		status, what = results.StatusOOM, cause
+	} else if cause != "" {
+		what += ": " + cause
+	}
+	row.Fail(status, what)
+}
+
+// finish adds the log's tail to a failed row, and removes secrets that a server echoed.
+func (s *session) finish(row results.Row) {
+	if !row.OK() && s.process != nil {
+		row.SetText(results.LogTail, launcher.Tail(s.logPath(), 20))
+	}
+	for _, secret := range s.secrets {
+		for _, c := range []*results.Column{results.Error, results.Warnings} {
+			row.SetText(c, strings.ReplaceAll(row.Text(c), secret, "***"))
+		}
+	}
+	row.DivideByGPUs()
+}

@@ -1,0 +1,114 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/task"
+)
+
+// survey asks each worker what it has installed. Workers that do not answer are left out.
+func survey(ctx workflow.Context, run task.Run) ([]agenda.Survey, error) {
+	for {
+		var workers []fleet.Worker
+		if err := anywhere(ctx, task.DoListWorkers, run.Need, &workers); err != nil {
+			return nil, err
+		}
+		answers := make([]workflow.Future, len(workers))
+		for i, w := range workers {
+			answers[i] = onWorker(ctx, w.ID, once(), task.DoSurvey, run.ID)
+		}
+		var surveys []agenda.Survey
+		var refusal error
+		for _, answer := range answers {
+			var s agenda.Survey
+			if err := answer.Get(ctx, &s); err == nil {
+				surveys = append(surveys, s)
+			} else if !temporal.IsTimeoutError(err) {
+				refusal = err
+			}
+		}
+		if len(surveys) > 0 {
+			return surveys, ctx.Err()
+		}
+		if refusal != nil {
+			return nil, refusal
+		}
+	}
+}
+
+// finish records how the run ended, and returns what its workflow should.
+func finish(ctx workflow.Context, run task.Run, err error) error {
+	end := task.End{RunID: run.ID, State: store.RunDone}
+	switch {
+	case ctx.Err() != nil:
+		end.State, err = store.RunCancelled, ctx.Err()
+	case err != nil:
+		end.State, end.Error = store.RunFailed, rootCause(err)
+		err = temporal.NewApplicationError(end.Error, task.ErrRefused)
+	}
+	cleanup, _ := workflow.NewDisconnectedContext(ctx)
+	if saveErr := anywhere(cleanup, task.DoFinish, end, nil); err == nil {
+		return saveErr
+	}
+	return err
+}
+
+// trials is a run's child workflows.
+type trials struct {
+	ctx      workflow.Context
+	cancel   workflow.CancelFunc
+	running  int
+	err      error
+}
+
+func newTrials(ctx workflow.Context) *trials {
+	t := &trials{}
+	t.ctx, t.cancel = workflow.WithCancel(ctx)
+	return t
+}
+
+func (t *trials) start(ctx workflow.Context, ticket agenda.Ticket, index int, then func(task.Outcome)) {
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(t.ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:          fmt.Sprintf("%s-trial-%d", task.WorkflowID(ticket.RunID), index),
+		ParentClosePolicy:   enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+		WaitForCancellation: true,
+	}), task.TrialWorkflow, ticket)
+	t.running++
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		var outcome task.Outcome
+		if err := child.Get(ctx, &outcome); err != nil {
+			t.err = errors.Join(t.err, err)
+		} else {
+			then(outcome)
+		}
+		t.running--
+	})
+}
+
+// waitUntil returns when the condition holds, a trial has failed or the run is cancelled.
+func (t *trials) waitUntil(ctx workflow.Context, condition func() bool) error {
+	if err := workflow.Await(ctx, func() bool { return t.err != nil || condition() }); err != nil {
+		return err
+	}
+	return t.err
+}
+
+// drain waits until every trial has stopped its server, cancelling them first if the run has failed.
+func (t *trials) drain(ctx workflow.Context, failure error) error {
+	if failure != nil {
+		t.cancel()
+	}
+	cleanup, _ := workflow.NewDisconnectedContext(ctx)
+	if err := workflow.Await(cleanup, func() bool { return t.running == 0 }); err != nil || failure != nil {
+		return errors.Join(failure, err)
+	}
+	return errors.Join(ctx.Err(), t.err)
+}

@@ -1,0 +1,174 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/task"
+	"github.com/infersweep/infersweep/internal/trial"
+)
+
+// maxFaults is how many faults in a row, with no point stored between them, a trial survives.
+const maxFaults = 8
+
+var errWorkerLost = errors.New("its worker was lost")
+
+type trialRun struct {
+	// ticket.Cells shrinks as points are stored.
+	ticket   agenda.Ticket
+	outcome  task.Outcome
+	lease    fleet.Lease
+	launches int
+	faults   int
+}
+
+// trialWorkflow stores a row for each point of a ticket, launching again after a crash or a fault.
+func trialWorkflow(ctx workflow.Context, ticket agenda.Ticket) (task.Outcome, error) {
+	t := &trialRun{ticket: ticket}
+	for len(t.ticket.Cells) > 0 {
+		err := t.attempt(ctx)
+		if ctx.Err() != nil {
+			return t.outcome, ctx.Err()
+		}
+		if err != nil {
+			if err := t.survive(ctx, err); err != nil {
+				return t.outcome, err
+			}
+		}
+	}
+	return t.outcome, nil
+}
+
+func (t *trialRun) survive(ctx workflow.Context, fault error) error {
+	if hasType(fault, task.ErrUnfit) {
+		t.ticket.Need.Avoid = append(t.ticket.Need.Avoid, t.lease.Host)
+	}
+	// A run with a worker of its own has no other host to try.
+	stranded := hasType(fault, task.ErrUnfit) && t.ticket.Need.Run != ""
+	if t.faults++; t.faults <= maxFaults && !stranded {
+		return workflow.Sleep(ctx, time.Duration(t.faults-1)*time.Second)
+	}
+	t.outcome.Rejected = rootCause(fault)
+	cause := fmt.Sprintf("gave up after %d fault(s), the last on %s: %s", t.faults, t.lease.Host, rootCause(fault))
+	err := anywhere(ctx, task.DoGiveUp, task.GiveUp{Ticket: t.ticket, Cause: cause}, nil)
+	t.ticket.Cells = nil
+	return err
+}
+
+// attempt is one launch, from lease to release.
+func (t *trialRun) attempt(ctx workflow.Context) error {
+	t.launches++
+	execution := workflow.GetInfo(ctx).WorkflowExecution
+	// The end of Temporal's run ID is random, and keeps a resumed run's trials apart.
+	id := fmt.Sprintf("v%d-r%d-%s-%d", t.ticket.Variant, t.ticket.Repeat, execution.RunID[len(execution.RunID)-6:], t.launches)
+	cleanup, _ := workflow.NewDisconnectedContext(ctx)
+	// Releasing also withdraws a request, and frees a grant still on its way. If
+	// the pool has ended, there is nothing to release.
+	defer func() { _ = signalPool(cleanup, task.SignalRelease, id) }()
+	if err := t.acquire(ctx, fleet.Request{Trial: id, Workflow: execution.ID, RunID: t.ticket.RunID, Need: t.ticket.Need}); err != nil {
+		return err
+	}
+	err := t.serve(ctx)
+	// Stop comes before release, so that GPUs are handed on empty. A worker that
+	// cannot be reached stops the server itself, or its successor reaps it; until
+	// then the host's own locks keep the next trial off the GPUs.
+	if !errors.Is(err, errWorkerLost) {
+		_ = t.do(cleanup, &temporal.RetryPolicy{MaximumAttempts: 3}, task.DoStop, id, nil)
+	}
+	return err
+}
+
+func signalPool(ctx workflow.Context, signal string, message any) error {
+	return workflow.SignalExternalWorkflow(ctx, task.PoolID, "", signal, message).Get(ctx, nil)
+}
+
+// askAgainAfter covers a pool that was terminated and has forgotten its queue.
+const askAgainAfter = 30 * time.Minute
+
+func (t *trialRun) acquire(ctx workflow.Context, request fleet.Request) error {
+	granted := workflow.GetSignalChannel(ctx, task.SignalGranted)
+	for ctx.Err() == nil {
+		wait := askAgainAfter
+		if signalPool(ctx, task.SignalAsk, request) != nil {
+			wait = fleet.AnnounceEvery // no pool until a worker announces itself
+		}
+		var lease fleet.Lease
+		if ok, _ := granted.ReceiveWithTimeout(ctx, wait, &lease); ok && lease.Trial == request.Trial {
+			t.lease, t.outcome.Capacity = lease, lease.Capacity
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *trialRun) serve(ctx workflow.Context) error {
+	var launched trial.Launched
+	if err := t.do(ctx, once(), task.DoLaunch, trial.Start{Ticket: t.ticket, Lease: t.lease}, &launched); err != nil {
+		return err
+	}
+	if launched.Status != "" {
+		return t.recordFailure(ctx, launched)
+	}
+	for len(t.ticket.Cells) > 0 {
+		recorded, err := t.measure(ctx, trial.Step{Trial: t.lease.Trial, Cell: t.ticket.Cells[0]})
+		if err != nil {
+			return err
+		}
+		t.ticket.Cells, t.faults = t.ticket.Cells[1:], 0
+		if recorded.Relaunch {
+			break
+		}
+	}
+	return nil
+}
+
+// measure tries warm-up and benchmark once each: after a fault the server's
+// state is unknown, so they are repeated together on a fresh launch.
+func (t *trialRun) measure(ctx workflow.Context, step trial.Step) (recorded trial.Recorded, err error) {
+	if err := t.do(ctx, once(), task.DoWarmup, step, nil); err != nil {
+		return recorded, err
+	}
+	if err := t.do(ctx, once(), task.DoBenchmark, step, nil); err != nil {
+		return recorded, err
+	}
+	err = t.do(ctx, patient(), task.DoRecord, step, &recorded)
+	return recorded, err
+}
+
+func (t *trialRun) recordFailure(ctx workflow.Context, launched trial.Launched) error {
+	if err := t.do(ctx, patient(), task.DoRecordFailure, trial.Failed{Trial: t.lease.Trial, Cells: t.ticket.Cells}, nil); err != nil {
+		return err
+	}
+	if launched.Status != results.StatusOOM && t.launches == 1 {
+		t.outcome.Rejected = launched.Cause
+	}
+	t.ticket.Cells = nil
+	return nil
+}
+
+// do runs an activity on the leased worker, unless the pool says first that the worker has gone.
+func (t *trialRun) do(ctx workflow.Context, retry *temporal.RetryPolicy, name string, input, result any) (err error) {
+	ctx, abandon := workflow.WithCancel(ctx)
+	defer abandon()
+	waiting := true
+	events := workflow.NewSelector(ctx)
+	events.AddFuture(onWorker(ctx, t.lease.Worker, retry, name, input), func(done workflow.Future) {
+		waiting, err = false, done.Get(ctx, result)
+	})
+	onSignal(ctx, events, task.SignalLost, func(lost fleet.Lease) {
+		if lost.Trial == t.lease.Trial {
+			waiting, err = false, errWorkerLost
+		}
+	})
+	for waiting {
+		events.Select(ctx)
+	}
+	return err
+}
