@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Write replaces the file at path, making its folder if need be.
@@ -21,7 +22,7 @@ func Write(path string, data []byte) error {
 // WriteVia is Write with the temporary file kept in stagingDir, which must be
 // on the same filesystem. It makes no folder, so it fails if stagingDir is gone.
 func WriteVia(stagingDir, path string, data []byte) error {
-	temp := filepath.Join(stagingDir, "."+rand.Text()+".tmp")
+	temp := filepath.Join(stagingDir, tempPrefix(path)+rand.Text())
 	err := writeSynced(temp, data)
 	if err == nil {
 		err = os.Rename(temp, path)
@@ -33,6 +34,20 @@ func WriteVia(stagingDir, path string, data []byte) error {
 	SyncDir(filepath.Dir(path))
 	return nil
 }
+
+// Remove deletes the file at path, and what writers of it that were killed left behind.
+func Remove(path string) error {
+	dir := filepath.Dir(path)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), tempPrefix(path)) {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+	return os.Remove(path)
+}
+
+func tempPrefix(path string) string { return "." + filepath.Base(path) + ".tmp-" }
 
 func writeSynced(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -25,6 +25,15 @@ func TestWriteMakesTheFolderAndReplaces(t *testing.T) {
 	requireOnlyFile(t, path, "second")
 }
 
+func TestRemoveTakesAKilledWritersLeftovers(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	for _, name := range []string{"file", tempPrefix(path) + "X", "file2"} {
+		require.NoError(t, Write(filepath.Join(filepath.Dir(path), name), []byte(name)))
+	}
+	require.NoError(t, Remove(path))
+	requireOnlyFile(t, path+"2", "file2")
+}
+
 func TestFailureLeavesNoTemporaryFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, Write(path, []byte("kept")))

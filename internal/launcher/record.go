@@ -65,7 +65,7 @@ func (r *record) save() error {
 	return atomicfile.Write(r.path, data)
 }
 
-func (r *record) remove() error { return ignoreMissing(os.Remove(r.path)) }
+func (r *record) remove() error { return ignoreMissing(atomicfile.Remove(r.path)) }
 
 func (r *record) cleanUp() error {
 	if len(r.Cleanup) == 0 {

@@ -43,6 +43,10 @@ type Run struct {
 	Error       string      `json:"error,omitempty"`
 	StartedAt   time.Time   `json:"started_at"`
 	EndedAt     time.Time   `json:"ended_at,omitzero"`
+	// Temporal is the address of the external server that runs it, if any.
+	Temporal string `json:"temporal,omitempty"`
+	// Shared is set when a cluster's workers run it, so that it outlives its submitter.
+	Shared bool `json:"shared,omitempty"`
 	// Version is that of the infersweep that started the run.
 	Version string `json:"version"`
 }

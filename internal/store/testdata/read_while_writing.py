@@ -6,7 +6,7 @@ Before each read it prints a line and waits for one, which lets the writer appen
 import sys
 
 import duckdb
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped, unused-ignore]
 
 TYPES = {
     "point_id": "VARCHAR",
@@ -25,7 +25,8 @@ def check(table: pd.DataFrame) -> int:
     assert list(table.attention_dp) == [False for _ in numbers]
     assert (table.started_at == pd.Timestamp("2025-03-04T05:06:07.123456Z")).all()
     assert (table.log_tail == "bad \ufffd byte").all()
-    assert table[["error", "num_gpus", "goodput_rps", "chunked_prefill"]].isna().all(axis=None)
+    unset = table[["error", "num_gpus", "goodput_rps", "chunked_prefill"]]
+    assert unset.isna().all(axis=None)
     assert table.columns[0] == "schema_version"
     return len(table)
 
