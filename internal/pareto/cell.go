@@ -1,0 +1,208 @@
+// Package pareto turns result rows into cells, cells into comparable groups, and
+// groups into fronts. It reads no files and changes none of its inputs.
+package pareto
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+// Identity lists the columns that Latest, Cells and Groups need.
+var Identity = []*results.Column{
+	results.Experiment, results.RunID, results.CellID, results.PointID, results.StartedAt, results.Status,
+	results.Source, results.Harness, results.GPU, results.NumGPUs, results.EngineVersion, results.EngineFingerprint,
+	results.Model, results.Workload,
+}
+
+// Latest keeps the newest row of each point of each experiment, in the order in
+// which the points first appear. A skipped row never hides one that was tried.
+func Latest(rows []results.Row) []results.Row {
+	latest := make([]results.Row, 0, len(rows))
+	places := make(map[[2]string]int, len(rows))
+	for _, row := range rows {
+		key := [2]string{row.Text(results.Experiment), row.Text(results.PointID)}
+		if i, seen := places[key]; !seen {
+			places[key] = len(latest)
+			latest = append(latest, row)
+		} else if supersedes(row, latest[i]) {
+			latest[i] = row
+		}
+	}
+	return latest
+}
+
+func supersedes(row, old results.Row) bool {
+	if skipped(row) != skipped(old) {
+		return skipped(old)
+	}
+	return byAge(row, old) >= 0
+}
+
+func skipped(r results.Row) bool { return r.Text(results.Status) == results.StatusSkipped }
+
+func byAge(a, b results.Row) int { return a.Time(results.StartedAt).Compare(b.Time(results.StartedAt)) }
+
+// Cell is the repeats of a point, oldest first. Medians are taken on demand, so
+// a cell costs little beyond its rows.
+type Cell struct{ OK, Failed []results.Row }
+
+// Cells combines repeats, in the order in which cells first appear. Rows that
+// differ in experiment, source, harness, GPU type or engine build stay apart.
+func Cells(rows []results.Row) []*Cell {
+	var repeats [][]results.Row
+	places := make(map[[2]string]int, len(rows))
+	for _, row := range rows {
+		key := [2]string{row.Text(results.Experiment), cmp.Or(row.Text(results.CellID), row.Text(results.PointID))}
+		i, seen := places[key]
+		if !seen {
+			i, places[key] = len(repeats), len(repeats)
+			repeats = append(repeats, nil)
+		}
+		repeats[i] = append(repeats[i], row)
+	}
+	cells := make([]*Cell, 0, len(repeats))
+	for _, rows := range repeats {
+		cells = append(cells, split(rows)...)
+	}
+	return cells
+}
+
+// split places the ok rows first, so that failures can join the cells they make.
+func split(repeats []results.Row) []*Cell {
+	slices.SortStableFunc(repeats, byAge)
+	var cells []*Cell
+	home := func(row results.Row) *Cell {
+		for _, cell := range slices.Backward(cells) {
+			if cell.admits(row) {
+				return cell
+			}
+		}
+		cells = append(cells, &Cell{})
+		return cells[len(cells)-1]
+	}
+	for _, row := range repeats {
+		if row.OK() {
+			cell := home(row)
+			cell.OK = append(cell.OK, row)
+		}
+	}
+	for _, row := range repeats {
+		if !row.OK() {
+			cell := home(row)
+			cell.Failed = append(cell.Failed, row)
+		}
+	}
+	return cells
+}
+
+var setup = []*results.Column{results.Source, results.Harness, results.GPU, results.EngineVersion, results.EngineFingerprint}
+
+// admits lets a failure leave things unknown: a server that never started reported no version.
+func (c *Cell) admits(row results.Row) bool {
+	for _, column := range setup {
+		if value := row.Text(column); value != c.Text(column) && (value != "" || row.OK()) {
+			return false
+		}
+	}
+	return true
+}
+
+// Head is the row that lends the cell its labels: the newest, preferring ok ones.
+func (c *Cell) Head() results.Row {
+	if len(c.OK) > 0 {
+		return c.OK[len(c.OK)-1]
+	}
+	return c.Failed[len(c.Failed)-1]
+}
+
+// Text returns a text column of the head row.
+func (c *Cell) Text(column *results.Column) string { return c.Head().Text(column) }
+
+// Number returns a column that is not text. A measurement is the median over the
+// ok rows, rounded if it is a count, and null if any of them lacks it.
+func (c *Cell) Number(column *results.Column) (float64, bool) {
+	switch {
+	case column == results.NRepeats:
+		return float64(len(c.OK)), true
+	case column == results.NFailed:
+		return float64(len(c.Failed)), true
+	case !column.Measured:
+		return c.Head().Number(column)
+	case len(c.OK) == 0:
+		return 0, false
+	}
+	values := make([]float64, 0, 8)
+	for _, row := range c.OK {
+		v, ok := row.Number(column)
+		if !ok {
+			return 0, false
+		}
+		values = append(values, v)
+	}
+	slices.Sort(values)
+	median := (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	if column.Kind == results.Int {
+		median = math.Round(median)
+	}
+	return median, true
+}
+
+// Meets reports whether the cell has an ok row and keeps every limit. A null breaks its limit.
+func (c *Cell) Meets(slo results.SLO) bool {
+	for name, limit := range slo {
+		if v, ok := c.named(name); !ok || v > limit {
+			return false
+		}
+	}
+	return len(c.OK) > 0
+}
+
+func (c *Cell) named(name string) (float64, bool) {
+	if column := results.Lookup(name); column != nil && column.Numeric() {
+		return c.Number(column)
+	}
+	return 0, false
+}
+
+var derived = slices.DeleteFunc(results.Columns(), func(c *results.Column) bool { return c.Stored && !c.Measured })
+
+// Row returns the cell as a results row, with the warnings of all its ok repeats.
+func (c *Cell) Row() results.Row {
+	row := c.Head().Clone()
+	for _, column := range derived {
+		v, ok := c.Number(column)
+		if !ok {
+			v = math.NaN()
+		}
+		row.SetNumber(column, v)
+	}
+	for _, repeat := range c.OK {
+		for _, warning := range Warnings(repeat) {
+			if !slices.Contains(Warnings(row), warning) {
+				row.Warn(warning)
+			}
+		}
+	}
+	return row
+}
+
+// Warnings returns a row's warnings one by one.
+func Warnings(row results.Row) []string {
+	if text := row.Text(results.Warnings); text != "" {
+		return strings.Split(text, "; ")
+	}
+	return nil
+}
+
+// Rows returns each cell as a results row. It is never nil.
+func Rows(cells []*Cell) []results.Row {
+	rows := make([]results.Row, len(cells))
+	for i, cell := range cells {
+		rows[i] = cell.Row()
+	}
+	return rows
+}

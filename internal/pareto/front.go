@@ -1,0 +1,101 @@
+package pareto
+
+import (
+	"math"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+// scored is a cell and its values, signed so that higher is better.
+type scored struct {
+	cell   *Cell
+	scores []float64
+}
+
+// Front returns the cells that no other beats, best in the first column first.
+// Ties are all kept, and a cell with a null in any of the columns is left out.
+// Every column must have a direction.
+func Front(cells []*Cell, columns ...*results.Column) []*Cell {
+	candidates := make([]scored, 0, len(cells))
+	for _, cell := range cells {
+		if scores := score(cell, columns); !slices.ContainsFunc(scores, math.IsNaN) {
+			candidates = append(candidates, scored{cell, scores})
+		}
+	}
+	// In this order, only an earlier cell can dominate a later one.
+	slices.SortStableFunc(candidates, func(a, b scored) int { return slices.Compare(b.scores, a.scores) })
+	var kept []scored
+	var front []*Cell
+	for _, candidate := range candidates {
+		rivals := kept
+		if len(columns) == 2 && len(kept) > 0 {
+			rivals = kept[len(kept)-1:] // it is the best so far in the second column
+		}
+		if !slices.ContainsFunc(rivals, candidate.dominatedBy) {
+			kept, front = append(kept, candidate), append(front, candidate.cell)
+		}
+	}
+	return front
+}
+
+// score gives NaN for a null, which slices.Compare puts below every number.
+func score(cell *Cell, columns []*results.Column) []float64 {
+	scores := make([]float64, len(columns))
+	for i, column := range columns {
+		v, ok := cell.Number(column)
+		if !ok {
+			v = math.NaN()
+		}
+		scores[i] = v * float64(column.Better)
+	}
+	return scores
+}
+
+func (s scored) dominatedBy(rival scored) bool {
+	for i, v := range s.scores {
+		if rival.scores[i] < v {
+			return false
+		}
+	}
+	return !slices.Equal(s.scores, rival.scores)
+}
+
+// Best returns the cell that meets the SLO and is best in the first column, or
+// nil. The other columns break ties.
+func Best(cells []*Cell, slo results.SLO, columns ...*results.Column) *Cell {
+	var best scored
+	for _, cell := range cells {
+		scores := score(cell, columns)
+		if !math.IsNaN(scores[0]) && slices.Compare(scores, best.scores) > 0 && cell.Meets(slo) {
+			best = scored{cell, scores}
+		}
+	}
+	return best.cell
+}
+
+// Nearest returns the cell whose worst limit is exceeded by the smallest factor,
+// or nil if every cell has a null in a limited column.
+func Nearest(cells []*Cell, slo results.SLO) *Cell {
+	var nearest *Cell
+	least := math.Inf(1)
+	for _, cell := range cells {
+		if factor, known := excess(cell, slo); known && (nearest == nil || factor < least) {
+			nearest, least = cell, factor
+		}
+	}
+	return nearest
+}
+
+func excess(cell *Cell, slo results.SLO) (worst float64, known bool) {
+	for name, limit := range slo {
+		v, ok := cell.named(name)
+		if !ok {
+			return 0, false
+		}
+		if v > limit {
+			worst = max(worst, v/limit)
+		}
+	}
+	return worst, true
+}
