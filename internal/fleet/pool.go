@@ -163,3 +163,8 @@ func (w Worker) room(n Need, suitable []GPU, takes int, claims []Lease) (gpus []
 	}
 	return gpus, len(free) - takes
 }
+
+// WithLists returns the pool with empty lists for nil ones, as JSON readers expect.
+func (p *Pool) WithLists() Pool {
+	return Pool{Members: append([]Member{}, p.Members...), Queue: append([]Request{}, p.Queue...), Leases: append([]Lease{}, p.Leases...)}
+}

@@ -31,3 +31,9 @@ func Find(st *store.Store, name string) (store.Run, error) {
 	}
 	return store.Run{}, fmt.Errorf("%s has no experiment or run %q; %s", st.Dir(), name, hint)
 }
+
+// Going returns the runs that are being worked on, oldest first.
+func Going(st *store.Store) ([]store.Run, error) {
+	all, err := st.Runs()
+	return slices.DeleteFunc(all, func(run store.Run) bool { return State(st, run) != Running }), err
+}

@@ -99,10 +99,9 @@ func (r *Runner) claimGPUs(ctx context.Context, s *session) (err error) {
 	if s.unlock, err = host.LockGPUs(ctx, r.Worker.Host, s.lease.GPUs); err != nil {
 		return err
 	}
-	// Another worker on this host may have died since we started.
-	if _, err := launcher.Reap(RecordDir(r.Store, r.Worker.Host)); err != nil {
-		return err
-	}
+	// Another worker on this host may have died since we started. What cannot be
+	// reaped was reported then, and shows below if it holds a GPU.
+	_, _ = r.Reap()
 	if s.variant.Server.Engine().Traits().Simulated {
 		return nil
 	}

@@ -29,7 +29,9 @@ const (
 	staleAfter = 2 * time.Minute
 )
 
-func activeDir(st *store.Store, runID string) string { return filepath.Join(st.RunDir(runID), "active") }
+func activeDir(st *store.Store, runID string) string {
+	return filepath.Join(st.RunDir(runID), "active")
+}
 
 // Active returns the progress of a run's trials that are under way.
 func Active(st *store.Store, runID string) []Progress {

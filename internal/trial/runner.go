@@ -43,16 +43,17 @@ type knownJob struct {
 	lastUsed time.Time
 }
 
-// NewRunner ends the servers that dead workers left on this host, and returns how many there were.
-func NewRunner(st *store.Store, w fleet.Worker) (*Runner, int, error) {
-	r := &Runner{
+// NewRunner returns a runner with no servers.
+func NewRunner(st *store.Store, w fleet.Worker) *Runner {
+	return &Runner{
 		Store: st, Worker: w,
 		hardware: sync.OnceValue(func() string { return host.Hardware(context.Background()) }),
 		sessions: map[string]*session{}, jobs: map[string]*knownJob{},
 	}
-	reaped, err := launcher.Reap(RecordDir(st, w.Host))
-	return r, reaped, err
 }
+
+// Reap ends the servers that dead workers left on this host, and returns how many there were.
+func (r *Runner) Reap() (int, error) { return launcher.Reap(RecordDir(r.Store, r.Worker.Host)) }
 
 // RecordDir is where a host's running servers are recorded, for reaping.
 func RecordDir(st *store.Store, hostName string) string {

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"gopkg.in/yaml.v3"
+
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/spec"
+)
+
+// benchFlag is a flag of bench and the spec key that it sets. Going through a
+// spec gives bench the same checks, defaults and point IDs as run.
+type benchFlag struct {
+	name, key, fallback, usage string
+	// yaml is set when the value may be other than text.
+	yaml bool
+}
+
+var benchFlags = []benchFlag{
+	{name: "url", key: "server.url", usage: "the server's base `URL`"},
+	{name: "model", key: "model", usage: "the `MODEL` to ask for"},
+	{name: "name", key: "name", fallback: "bench", usage: "the `EXPERIMENT` to store the row under"},
+	{name: "gpu", key: "gpu", usage: "the server's GPU `TYPE`, for the record"},
+	{name: "num-gpus", key: "server.num_gpus", yaml: true, usage: "the server's `N` GPUs, for per-GPU figures"},
+	{name: "api-key-env", key: "server.api_key_env", usage: "the `VARIABLE` that holds the API key"},
+	{name: "isl", key: "workloads.isl", yaml: true, usage: "`N` prompt tokens per request"},
+	{name: "osl", key: "workloads.osl", yaml: true, usage: "`N` output tokens per request"},
+	{name: "seed", key: "workloads.seed", yaml: true, usage: "the workload's `SEED`"},
+	{name: "concurrency", key: "load.concurrency", yaml: true, usage: "`N` requests in flight"},
+	{name: "requests", key: "load.requests", yaml: true, usage: "`N` requests to measure (default 10 x concurrency)"},
+	{name: "warmup", key: "load.warmup", yaml: true, usage: "`N` requests to send first (default 2 x concurrency)"},
+	{name: "stall-timeout", key: "timeouts.stall", usage: "give up after this `DURATION` without a token (default 10m)"},
+	{name: "request-timeout", key: "timeouts.request", usage: "fail a request after this `DURATION`"},
+}
+
+func registerBenchFlags(cmd *cobra.Command) {
+	for _, f := range benchFlags {
+		cmd.Flags().String(f.name, f.fallback, f.usage)
+	}
+	cmd.Flags().StringToString("slo", nil, "limits for goodput, as `COLUMN=LIMIT`")
+	_ = cmd.MarkFlagRequired("url")
+	_ = cmd.MarkFlagRequired("model")
+}
+
+func benchSpec(cmd *cobra.Command) (*spec.Spec, error) {
+	keys := engine.Settings{"engine": "endpoint"}
+	for _, f := range benchFlags {
+		text := cmd.Flag(f.name).Value.String()
+		if text == "" {
+			continue
+		}
+		var value any = text
+		if f.yaml {
+			if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+				return nil, fmt.Errorf("--%s: %w", f.name, err)
+			}
+		}
+		keys[f.key] = value
+	}
+	limits, _ := cmd.Flags().GetStringToString("slo")
+	for column, limit := range limits {
+		keys["slo."+column] = limit
+	}
+	if !keys.Has("load.concurrency") && !keys.Has("load.request_rate") && !keys.Has("workloads.path") {
+		keys["load.concurrency"] = 1
+	}
+	tree := keys.Nest()
+	if tree["workloads"] == nil {
+		return nil, errors.New("give the workload, such as --isl 1024 --osl 128")
+	}
+	tree["workloads"] = []any{tree["workloads"]}
+	text, err := yaml.Marshal(tree)
+	if err != nil {
+		return nil, err
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	experiment, err := spec.Parse(filepath.Join(here, "bench"), text, nil)
+	return experiment, blameFlags(err)
+}
+
+// blameFlags words a spec's problems for someone who wrote flags.
+func blameFlags(err error) error {
+	problems, ok := errors.AsType[spec.Problems](err)
+	if !ok {
+		return err
+	}
+	var causes []error
+	for _, problem := range problems {
+		key, rest, _ := strings.Cut(problem.Cause, " ")
+		named := func(f benchFlag) bool { return f.key == key || strings.HasSuffix(f.key, "."+key) }
+		if i := slices.IndexFunc(benchFlags, named); i >= 0 {
+			key = "--" + benchFlags[i].name
+		}
+		causes = append(causes, errors.New(key+" "+rest))
+	}
+	return errors.Join(causes...)
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/launcher"
+	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/trial"
+	"github.com/infersweep/infersweep/internal/view"
+	"github.com/infersweep/infersweep/worker"
+)
+
+func (a *app) cancelCommand() *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:     "cancel [EXPERIMENT|RUN]",
+		Short:   "Stop a run and its servers, keeping what was measured",
+		Example: "  infersweep cancel gpt-oss-h100",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			st, run, err := a.findRun(args)
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 {
+				if run, err = onlyOpenRun(st, run); err != nil {
+					return err
+				}
+			}
+			if run.State == store.RunOpen {
+				if run, err = cancelRun(cmd.Context(), st, run, address); err != nil {
+					return err
+				}
+			}
+			return a.print(map[string]string{"experiment": run.Experiment, "run_id": run.ID, "state": run.State}, func(w io.Writer) {
+				_, _ = fmt.Fprintf(w, "Run %s of %s is %s.\n", run.ID, view.Clean(run.Experiment), run.State)
+			})
+		},
+	}
+	temporalFlag(cmd, &address)
+	return cmd
+}
+
+// onlyOpenRun refuses to guess between several runs that are going.
+func onlyOpenRun(st *store.Store, latest store.Run) (store.Run, error) {
+	running, err := runs.Going(st)
+	switch {
+	case len(running) > 1:
+		return latest, badInput(errors.New("several runs are going; name one (`infersweep status` lists them)"))
+	case len(running) == 1:
+		return running[0], nil
+	}
+	return latest, err
+}
+
+func cancelRun(ctx context.Context, st *store.Store, run store.Run, address string) (store.Run, error) {
+	conn, err := attach(ctx, st, run, address)
+	if err == nil {
+		defer conn.Close()
+		err = endWorkflow(ctx, conn, st, run)
+	}
+	if err != nil && !errors.Is(err, worker.ErrNoServer) {
+		return run, err
+	}
+	if run, err = st.Run(run.ID); err != nil || run.State != store.RunOpen {
+		return run, err
+	}
+	// Its worker died, so the clean-up falls to us.
+	name, err := os.Hostname()
+	if err == nil {
+		_, err = launcher.Reap(trial.RecordDir(st, name))
+	}
+	if err := errors.Join(err, runs.MarkCancelled(st, run)); err != nil {
+		return run, err
+	}
+	return st.Run(run.ID)
+}
+
+func endWorkflow(ctx context.Context, conn *worker.Connection, st *store.Store, run store.Run) error {
+	served := runs.State(st, run) == runs.Running
+	if run.Shared {
+		pool, err := conn.Pool(ctx)
+		if err != nil {
+			return err
+		}
+		served = fleet.Unmet(pool.Workers(), fleet.Need{Store: st.ID()}) == ""
+	}
+	if !served {
+		return conn.Terminate(ctx, run.ID)
+	}
+	if err := conn.Cancel(ctx, run.ID); err != nil {
+		return err
+	}
+	return conn.Wait(ctx, run.ID)
+}

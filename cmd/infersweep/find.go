@@ -1,0 +1,20 @@
+package main
+
+import (
+	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/store"
+)
+
+// findRun opens the store and finds the run that the first argument names, or the latest.
+func (a *app) findRun(args []string) (*store.Store, store.Run, error) {
+	st, err := a.openStore()
+	if err != nil {
+		return nil, store.Run{}, err
+	}
+	name := ""
+	if len(args) > 0 {
+		name = args[0]
+	}
+	run, err := runs.Find(st, name)
+	return st, run, badInput(err)
+}

@@ -1,0 +1,138 @@
+// Command infersweep finds the best way to serve an LLM on given GPUs, and keeps the evidence.
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/version"
+)
+
+func main() { os.Exit(execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+// app is what all commands share. Results go to stdout, and progress to stderr.
+type app struct {
+	data           string
+	json           bool
+	stdout, stderr io.Writer
+}
+
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.initCommand(),
+		a.planCommand(),
+		a.runCommand(),
+		a.benchCommand(),
+		a.statusCommand(),
+		a.cancelCommand(),
+		a.lsCommand(),
+		a.showCommand(),
+		a.paretoCommand(),
+		a.logsCommand(),
+		a.versionCommand(),
+		a.simCommand(),
+	}
+}
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// exitError ends the program with a code. One without a cause prints nothing more.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+// badInput marks an error as the user's mistake, found before anything was written.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{exitUsage, err}
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	code := exitUsage // until the command line has been accepted
+	root := &cobra.Command{
+		Use:     "infersweep",
+		Short:   "Find the best way to serve an LLM on given GPUs, and keep the evidence",
+		Example: "  infersweep init\n  infersweep run experiment.yaml",
+		Version: version.String(),
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			if err == nil {
+				code = exitFailed
+			}
+			return err
+		},
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVar(&a.data, "data", cmp.Or(os.Getenv("INFERSWEEP_DATA"), "./data"), "data directory (or INFERSWEEP_DATA)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	root.AddCommand(a.commands()...)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if code == exitUsage {
+		err = fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		code = exit.code
+	}
+	if message := err.Error(); message != "" {
+		a.notef("infersweep: %s", message)
+	}
+	return code
+}
+
+// notef writes a line of progress or a warning.
+func (a *app) notef(format string, args ...any) { _, _ = fmt.Fprintf(a.stderr, format+"\n", args...) }
+
+// print writes a result as JSON or, by calling text, for people.
+func (a *app) print(result any, text func(w io.Writer)) error {
+	if !a.json {
+		text(a.stdout)
+		return nil
+	}
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+// openStore opens the data directory for reading.
+func (a *app) openStore() (*store.Store, error) { return a.warnFor(store.Open(a.data)) }
+
+// createStore opens the data directory for writing.
+func (a *app) createStore() (*store.Store, error) { return a.warnFor(store.Create(a.data)) }
+
+func (a *app) warnFor(st *store.Store, err error) (*store.Store, error) {
+	if err != nil {
+		return nil, badInput(err)
+	}
+	st.Warn = func(err error) { a.notef("warning: %v", err) }
+	return st, nil
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/summary"
+	"github.com/infersweep/infersweep/internal/task"
+	"github.com/infersweep/infersweep/internal/view"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	s := &submission{app: a, kind: runs.Sweep, workflow: task.SweepWorkflow, report: a.reportSweep}
+	cmd := &cobra.Command{
+		Use:   "run SPEC",
+		Short: "Measure the points of a spec that are not yet stored",
+		Long: "Measure the points of a spec that are not yet stored, and show the front.\n" +
+			"Ctrl-C stops the servers and keeps what was measured; the same command carries on.",
+		Example: "  infersweep run experiment.yaml\n  infersweep run experiment.yaml --set max_batch_size=64 --gpus 0,1\n  infersweep run experiment.yaml --detach",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return s.submit(cmd.Context(), args[0]) },
+	}
+	s.register(cmd)
+	return cmd
+}
+
+func (a *app) reportSweep(st *store.Store, run store.Run) error {
+	result, err := summary.OfRun(st, run)
+	if err != nil {
+		return err
+	}
+	if err := a.print(result, func(w io.Writer) { view.Summary(w, st, result) }); err != nil {
+		return err
+	}
+	if result.Counts[results.StatusOK] == 0 {
+		return errors.New("no point is ok")
+	}
+	return nil
+}

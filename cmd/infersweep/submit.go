@@ -1,0 +1,252 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/progress"
+	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/task"
+	"github.com/infersweep/infersweep/internal/version"
+	"github.com/infersweep/infersweep/internal/view"
+	"github.com/infersweep/infersweep/worker"
+)
+
+// submission takes a spec to Temporal and follows its run to the end.
+type submission struct {
+	*app
+	kind, workflow string
+	report         func(*store.Store, store.Run) error
+
+	run    store.Run
+	host   hostFlags
+	detach bool
+
+	job     *agenda.Job
+	store   *store.Store
+	conn    *worker.Connection
+	offer   fleet.Worker
+	started func(runID string)
+	// stopping ends at the first Ctrl-C, and quitting at the second.
+	stopping, quitting context.Context
+}
+
+func (s *submission) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&s.run.Fresh, "fresh", false, "measure every point again, keeping the old rows")
+	flags.BoolVar(&s.run.RetryFailed, "retry-failed", false, "measure again the points whose stored rows are not ok")
+	flags.StringArrayVar(&s.run.Overrides, "set", nil, "override a setting of the spec, as `KEY=VALUE`; repeatable")
+	flags.BoolVar(&s.detach, "detach", false, "submit the run and return")
+	temporalFlag(cmd, &s.run.Temporal)
+	s.host.register(cmd)
+}
+
+func (s *submission) submit(ctx context.Context, specPath string) error {
+	var detached bool
+	if s.started, detached = detachedParent(); detached {
+		s.detach = false
+	}
+	if err := s.load(specPath); err != nil {
+		return err
+	}
+	var release func()
+	s.stopping, s.quitting, release = interruptions(ctx)
+	defer release()
+	defer s.disconnect()
+	if err := s.chooseWorkers(); err != nil {
+		return err
+	}
+	var err error
+	if s.store, err = s.createStore(); err != nil {
+		return err
+	}
+	if s.detach && !s.run.Shared {
+		return s.inBackground(s.store, s.job.Experiment)
+	}
+	claim, err := s.begin()
+	if err != nil {
+		return err
+	}
+	defer claim.Release()
+	if s.detach {
+		if err := s.conn.Submit(s.stopping, s.workflow, s.input()); err != nil {
+			return err
+		}
+		return s.printDetached(s.run.Experiment, s.run.ID)
+	}
+	return s.attend()
+}
+
+func (s *submission) load(specPath string) error {
+	experiment, expanded, err := plan.Load(specPath, s.run.Overrides)
+	if err != nil {
+		return badInput(err)
+	}
+	for _, note := range expanded.Notes {
+		s.notef("note: %s", view.Clean(note))
+	}
+	s.job = agenda.NewJob(experiment, expanded)
+	s.run.Experiment, s.run.SpecPath, s.run.SpecText = experiment.Name, experiment.Path, experiment.Text
+	s.run.Kind, s.run.SLO, s.run.Version = s.kind, experiment.SLO, version.String()
+	return nil
+}
+
+// chooseWorkers leaves the run to a cluster's workers if there are any, and
+// otherwise checks, before anything is written, that this host can do it.
+func (s *submission) chooseWorkers() (err error) {
+	if s.run.Temporal != "" {
+		if s.conn, err = worker.Dial(s.stopping, s.run.Temporal); err != nil {
+			return err
+		}
+		if s.run.Shared, err = s.useCluster(); s.run.Shared || err != nil {
+			return err
+		}
+	}
+	if s.offer, err = s.host.offer(s.stopping); err != nil {
+		return err
+	}
+	here := s.offer
+	here.Run = "not yet begun"
+	return badInput(s.job.Check(fleet.Need{Run: here.Run}, []agenda.Survey{{Worker: here, Installs: s.job.Probe(s.stopping)}}))
+}
+
+func (s *submission) useCluster() (bool, error) {
+	if len(s.host.gpus) > 0 {
+		return false, nil
+	}
+	pool, err := s.conn.Pool(s.stopping)
+	if err != nil {
+		return false, err
+	}
+	workers := slices.DeleteFunc(pool.Workers(), func(w fleet.Worker) bool { return w.Run != "" })
+	if len(workers) == 0 {
+		if s.detach {
+			s.notef("No worker has joined %s yet; the run waits for one.", s.run.Temporal)
+		} else {
+			s.notef("No worker has joined %s, so this host runs the trials.", s.run.Temporal)
+		}
+		return s.detach, nil
+	}
+	var need fleet.Need
+	if st, err := store.Open(s.data); err == nil {
+		need.Store = st.ID()
+	}
+	if unmet := fleet.Unmet(workers, need); unmet != "" {
+		return false, badInput(fmt.Errorf("cannot submit from %s: %s", s.data, unmet))
+	}
+	return true, nil
+}
+
+func (s *submission) begin() (*runs.Claim, error) {
+	claim, err := runs.Begin(s.stopping, s.store, s.run, s.job)
+	if err != nil {
+		return nil, err
+	}
+	s.run = claim.Run
+	verb := "Starting"
+	if claim.Joined {
+		verb = "Following"
+	} else if claim.Resumed {
+		verb = "Resuming"
+	}
+	s.notef("%s run %s of %s.", verb, s.run.ID, view.Clean(s.run.Experiment))
+	if claim.Replaced != nil && s.conn != nil {
+		err = s.conn.Terminate(s.stopping, claim.Replaced.ID)
+	}
+	return claim, err
+}
+
+func (s *submission) input() task.Run {
+	run := task.Run{ID: s.run.ID, Need: fleet.Need{Store: s.store.ID()}}
+	if !s.run.Shared {
+		run.Need.Run = s.run.ID
+	}
+	return run
+}
+
+// attend follows the run and reports it. If the process whose embedded server it
+// used dies, it starts over with another.
+func (s *submission) attend() error {
+	display := progress.Watch(s.stderr, s.store, s.job)
+	stopWorker, err := s.follow(display)
+	for errors.Is(err, worker.ErrNoServer) && s.stopping.Err() == nil {
+		display.Notef("The embedded Temporal server's owner has gone; taking over.")
+		if err = stopWorker(); err == nil {
+			s.disconnect()
+			stopWorker, err = s.follow(display)
+		}
+	}
+	err = errors.Join(err, stopWorker())
+	display.Close()
+	if err != nil && s.stopping.Err() == nil {
+		return err
+	}
+	return s.conclude()
+}
+
+func (s *submission) follow(display *progress.Display) (stopWorker func() error, err error) {
+	stopWorker = func() error { return nil }
+	if s.conn == nil {
+		if s.conn, err = worker.Embed(s.stopping, s.store.Dir()); err != nil {
+			return stopWorker, err
+		}
+	}
+	conn := s.conn
+	if !s.run.Shared {
+		s.offer.Run = s.run.ID
+		stop, err := conn.Serve(s.stopping, s.store, s.offer, display.Notef)
+		if err != nil {
+			return stopWorker, err
+		}
+		stopWorker = stop
+	}
+	if err := conn.Submit(s.stopping, s.workflow, s.input()); err != nil {
+		return stopWorker, err
+	}
+	s.started(s.run.ID)
+	display.ExplainWaits(conn.Pool)
+	defer context.AfterFunc(s.stopping, func() {
+		display.Notef("Stopping the servers; what was measured is kept.")
+		if err := conn.Cancel(s.quitting, s.run.ID); err != nil {
+			display.Notef("warning: %v", err)
+		}
+	})()
+	return stopWorker, conn.Wait(s.quitting, s.run.ID)
+}
+
+func (s *submission) conclude() error {
+	run, err := s.store.Run(s.run.ID)
+	if err != nil {
+		return err
+	}
+	switch run.State {
+	case store.RunDone:
+		return s.report(s.store, run)
+	case store.RunFailed:
+		err = errors.New(view.Clean(run.Error))
+	default:
+		err = fmt.Errorf("run %s was interrupted; the same command carries on", run.ID)
+	}
+	if tally, _ := runs.Count(s.store, run.ID); tally.Done > 0 {
+		_ = s.report(s.store, run) // what there is; why the run ended matters more than that none is ok
+	}
+	return err
+}
+
+func (s *submission) disconnect() {
+	if s.conn == nil {
+		return
+	}
+	// Guests take the server over if we leave, at the price of the points they are measuring.
+	s.conn.Linger(s.quitting, func() { s.notef("Other runs use this process's Temporal server; staying until they end.") })
+	s.conn.Close()
+	s.conn = nil
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/host"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/worker"
+)
+
+func temporalFlag(cmd *cobra.Command, address *string) {
+	cmd.Flags().StringVar(address, "temporal", os.Getenv("TEMPORAL_ADDRESS"), "use the Temporal server at `HOST:PORT` (or TEMPORAL_ADDRESS), not the embedded one")
+}
+
+// attach connects to the server of a run that has already been submitted.
+func attach(ctx context.Context, st *store.Store, run store.Run, address string) (*worker.Connection, error) {
+	if run.Temporal == "" {
+		return worker.Attach(ctx, st.Dir())
+	}
+	return worker.Dial(ctx, cmp.Or(address, run.Temporal))
+}
+
+// hostFlags say what this machine offers.
+type hostFlags struct {
+	gpus     []string
+	gpuType  string
+	name     string
+	cpuSlots int
+}
+
+func (f *hostFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&f.gpus, "gpus", nil, "the GPUs to use, such as 0,1 (default: CUDA_VISIBLE_DEVICES, or all that nvidia-smi lists)")
+	cmd.Flags().IntVar(&f.cpuSlots, "cpu-slots", 1, "how many trials without GPUs may run at once; they will disturb each other")
+}
+
+func (f *hostFlags) offer(ctx context.Context) (fleet.Worker, error) {
+	if f.cpuSlots < 1 {
+		return fleet.Worker{}, badInput(errors.New("--cpu-slots must be at least 1"))
+	}
+	gpus, err := host.FindGPUs(ctx, f.gpus)
+	if err != nil {
+		return fleet.Worker{}, badInput(err)
+	}
+	for i := range gpus {
+		gpus[i].Type = cmp.Or(gpus[i].Type, f.gpuType)
+	}
+	name, err := os.Hostname()
+	return fleet.Worker{Host: cmp.Or(f.name, name), GPUs: gpus, Declared: len(f.gpus) > 0, CPUSlots: f.cpuSlots}, err
+}
+
+// interruptions returns a context that ends at the first Ctrl-C or request to
+// terminate, and one that ends at the second.
+func interruptions(ctx context.Context) (first, second context.Context, release func()) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A closed pipe on stderr must not kill us before the servers are stopped.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	second, endSecond := context.WithCancel(ctx)
+	first, endFirst := context.WithCancel(second)
+	go func() {
+		for _, end := range []context.CancelFunc{endFirst, endSecond} {
+			select {
+			case <-signals:
+				end()
+			case <-second.Done():
+			}
+		}
+		signal.Stop(signals)
+	}()
+	return first, second, endSecond
+}

@@ -1,0 +1,147 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"go.temporal.io/sdk/client"
+
+	"github.com/infersweep/infersweep/internal/atomicfile"
+	"github.com/infersweep/infersweep/worker/internal/embedded"
+)
+
+// ErrNoServer means that no process is running the data directory's embedded server.
+var ErrNoServer = errors.New("the embedded Temporal server is not running")
+
+const lockPoll = 25 * time.Millisecond
+
+// localServer is a data directory's embedded server. One process owns it; the
+// others are guests, and it stays up until they have left.
+type localServer struct {
+	dir           string
+	owner, guests *flock.Flock
+	server        *embedded.Server // nil for a guest
+}
+
+// Embed connects to the data directory's embedded server, starting it if nobody has.
+func Embed(ctx context.Context, dataDir string) (*Connection, error) {
+	return connectLocal(ctx, dataDir, true)
+}
+
+// Attach is Embed without starting a server: it fails with ErrNoServer instead.
+func Attach(ctx context.Context, dataDir string) (*Connection, error) {
+	return connectLocal(ctx, dataDir, false)
+}
+
+func connectLocal(ctx context.Context, dataDir string, mayStart bool) (*Connection, error) {
+	dir := filepath.Join(dataDir, "temporal")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	l := &localServer{dir: dir, owner: flock.New(filepath.Join(dir, "owner.lock")), guests: flock.New(filepath.Join(dir, "guests.lock"))}
+	temporal, err := l.connect(ctx, mayStart)
+	if err != nil {
+		l.close()
+		if errors.Is(err, os.ErrPermission) {
+			err = fmt.Errorf("the embedded Temporal server admits only the owner of %s: %w", dir, err)
+		}
+		return nil, err
+	}
+	return &Connection{client: temporal, local: l}, nil
+}
+
+func (l *localServer) connect(ctx context.Context, mayStart bool) (client.Client, error) {
+	// As a guest first, so that an owner cannot leave between our look and our call.
+	if _, err := l.guests.TryRLockContext(ctx, lockPoll); err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(lockPoll) {
+		vacant, err := l.owner.TryLock()
+		switch {
+		case err != nil:
+			return nil, err
+		case vacant && !mayStart:
+			return nil, ErrNoServer
+		case vacant:
+			return l.start(ctx)
+		}
+		temporal, err := l.dial(ctx)
+		if err == nil || ctx.Err() != nil {
+			return temporal, err
+		}
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("a process holds %s but its Temporal server does not answer; "+
+				"hosts that share a data directory need --temporal: %w", l.owner.Path(), err)
+		}
+	}
+}
+
+func (l *localServer) addressFile() string { return filepath.Join(l.dir, "address") }
+
+func (l *localServer) start(ctx context.Context) (client.Client, error) {
+	err := errors.Join(l.guests.Unlock(), os.RemoveAll(l.addressFile()))
+	if err == nil {
+		l.server, err = embedded.Start(l.dir)
+	}
+	if err == nil {
+		err = atomicfile.Write(l.addressFile(), []byte(l.server.Address))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting the embedded Temporal server: %w", err)
+	}
+	return l.dial(ctx)
+}
+
+func (l *localServer) dial(ctx context.Context) (client.Client, error) {
+	address, err := os.ReadFile(l.addressFile())
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := embedded.ClientTLS(l.dir)
+	if err != nil {
+		return nil, err
+	}
+	return dial(ctx, client.Options{
+		HostPort: string(address), Namespace: embedded.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: credentials},
+	})
+}
+
+// orphaned reports whether the server's owner has died and left this process behind.
+func (l *localServer) orphaned(address []byte) bool {
+	if l.server != nil {
+		return false
+	}
+	if now, _ := os.ReadFile(l.addressFile()); string(now) != string(address) {
+		return true // another guest has already taken over
+	}
+	vacant, _ := l.owner.TryLock()
+	return vacant
+}
+
+// Linger keeps an embedded server that this process owns running while other
+// commands use it. It calls waiting if it has to wait.
+func (c *Connection) Linger(ctx context.Context, waiting func()) {
+	if c.local == nil || c.local.server == nil {
+		return
+	}
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if alone, _ := c.local.guests.TryLockContext(brief, lockPoll); !alone && ctx.Err() == nil {
+		waiting()
+		_, _ = c.local.guests.TryLockContext(ctx, lockPoll) // guests take over if we are told to quit
+	}
+}
+
+func (l *localServer) close() {
+	if l.server != nil {
+		_ = os.Remove(l.addressFile())
+		l.server.Stop()
+	}
+	_ = l.owner.Close()
+	_ = l.guests.Close()
+}
