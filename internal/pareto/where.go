@@ -33,7 +33,7 @@ type WhereError struct{ Source, Cause string }
 
 func (e WhereError) Error() string { return fmt.Sprintf("in `%s`: %s", e.Source, e.Cause) }
 
-// ParseWhere compiles a condition. Knob names are checked by Filter, which sees the cells.
+// ParseWhere compiles a condition. Knob names are left for Check, which sees the cells.
 func ParseWhere(source string) (*Where, error) {
 	w := &Where{source: source}
 	tree, err := parser.Parse(source)
@@ -53,7 +53,8 @@ func ParseWhere(source string) (*Where, error) {
 			return nil, w.unknown(name, all, "use a column of the results table, knob.NAME, or text in quotes")
 		}
 	}
-	if w.program, err = expr.Compile(source, expr.Patch(rewriter{})); err != nil {
+	// The repeat column has the name of one of expr's functions.
+	if w.program, err = expr.Compile(source, expr.Patch(rewriter{}), expr.DisableBuiltin(results.Repeat.Name)); err != nil {
 		return nil, w.wrap(err)
 	}
 	return w, nil
@@ -62,9 +63,6 @@ func ParseWhere(source string) (*Where, error) {
 // Filter returns the cells for which the condition holds.
 func (w *Where) Filter(cells []*Cell) ([]*Cell, error) {
 	knobs := Knobs{}
-	if err := w.checkKnobs(cells, knobs); err != nil {
-		return nil, err
-	}
 	var kept []*Cell
 	var machine vm.VM
 	env := map[string]any{}
@@ -112,10 +110,12 @@ func (c *Cell) value(column *results.Column) any {
 	return nil
 }
 
-func (w *Where) checkKnobs(cells []*Cell, knobs Knobs) error {
+// Check reports a knob in the condition that none of the cells has.
+func (w *Where) Check(cells []*Cell) error {
 	if len(w.knobs) == 0 || len(cells) == 0 {
 		return nil
 	}
+	knobs := Knobs{}
 	for _, cell := range cells {
 		knobs.Of(cell)
 	}

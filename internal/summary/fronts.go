@@ -30,9 +30,9 @@ type Front struct {
 // Question asks for fronts. Nil columns stand for the default ones.
 type Question struct {
 	X, Y *results.Column
-	// SLO and Where, which may be nil, filter cells before the front is found.
+	// SLO and Where filter cells before the front is found.
 	SLO   results.SLO
-	Where *pareto.Where
+	Where []*pareto.Where
 }
 
 // Fronts returns the front of each group that has a cell left after filtering.
@@ -42,8 +42,13 @@ func Fronts(st *store.Store, scope Scope, q Question) ([]Front, error) {
 		return nil, err
 	}
 	cells := pareto.Cells(rows)
-	if q.Where != nil {
-		if cells, err = q.Where.Filter(cells); err != nil {
+	for _, where := range q.Where {
+		if err := where.Check(cells); err != nil {
+			return nil, err
+		}
+	}
+	for _, where := range q.Where {
+		if cells, err = where.Filter(cells); err != nil {
 			return nil, err
 		}
 	}
@@ -69,8 +74,8 @@ func (q Question) columns() []*results.Column {
 	for name := range q.SLO {
 		columns = append(columns, results.Lookup(name))
 	}
-	if q.Where != nil {
-		columns = append(columns, q.Where.Columns...)
+	for _, where := range q.Where {
+		columns = append(columns, where.Columns...)
 	}
 	return columns
 }

@@ -98,7 +98,7 @@ func (p page) command(indent, shell string) {
 	p.line(indent + strings.Join(lines, "\\\n"+indent+"  "))
 }
 
-// shellWords splits after each space outside quotes.
+// shellWords splits after each space outside quotes, but keeps a flag with its value.
 func shellWords(shell string) []string {
 	var words []string
 	start, quoted := 0, false
@@ -108,7 +108,7 @@ func shellWords(shell string) []string {
 			quoted = !quoted
 		case c == '\\' && !quoted:
 			i++
-		case c == ' ' && !quoted:
+		case c == ' ' && !quoted && (shell[start] != '-' || strings.HasPrefix(shell[i:], " -") || strings.Contains(shell[start:i], " ")):
 			words, start = append(words, shell[start:i+1]), i+1
 		}
 	}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/summary"
+	"github.com/infersweep/infersweep/internal/trial"
+	"github.com/infersweep/infersweep/internal/view"
+)
+
+const (
+	followEvery     = 200 * time.Millisecond
+	mostOtherTrials = 20
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	var follow bool
+	var tail uint
+	cmd := &cobra.Command{
+		Use:   "logs [EXPERIMENT|RUN] [TRIAL|VARIANT]",
+		Short: "Print a server's log",
+		Long: "Print the log of the latest trial, or of the latest whose trial or variant ID begins as given.\n" +
+			"The other trials are listed on stderr.",
+		Example: "  infersweep logs --follow\n  infersweep logs gpt-oss-h100 v3-r0 --tail 50",
+		Args:    cobra.MaximumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if follow && a.json {
+				return badInput(errors.New("--follow cannot be used with --json"))
+			}
+			st, err := a.openStore()
+			if err != nil {
+				return err
+			}
+			logs, err := findLogs(st, args)
+			if err != nil {
+				return err
+			}
+			file, err := os.Open(logs[0].Path)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = file.Close() }()
+			if cmd.Flags().Changed("tail") {
+				if err := seekTail(file, tail); err != nil {
+					return err
+				}
+			}
+			if a.json {
+				return a.printLogJSON(file, logs)
+			}
+			a.introduceLogs(logs)
+			return copyLog(cmd.Context(), view.LogWriter(a.stdout), file, func() bool { return follow && isLive(st, logs[0]) })
+		},
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the trial ends")
+	cmd.Flags().UintVar(&tail, "tail", 0, "print only the last `N` lines")
+	return cmd
+}
+
+// findLogs returns at least one log, newest first. A lone argument that names no run may name a trial of the latest.
+func findLogs(st *store.Store, args []string) ([]summary.Log, error) {
+	padded := append(args, "", "")
+	name, prefix := padded[0], padded[1]
+	run, unknown := runs.Find(st, name)
+	err := unknown
+	if unknown != nil && len(args) == 1 {
+		name, prefix = "", name
+		run, err = runs.Find(st, name)
+	}
+	if err != nil {
+		return nil, badInput(err)
+	}
+	all, err := summary.Logs(st, summary.ScopeOf(name, run), run)
+	if err != nil {
+		return nil, err
+	}
+	switch matching := slices.DeleteFunc(slices.Clone(all), func(l summary.Log) bool { return !l.Matches(prefix) }); {
+	case len(matching) > 0:
+		return matching, nil
+	case unknown != nil:
+		return nil, badInput(unknown)
+	case len(all) == 0:
+		return nil, fmt.Errorf("run %s has launched no server, so there is no log", run.ID)
+	}
+	return nil, badInput(fmt.Errorf("no trial or variant ID begins with %q; leave it out to list them", prefix))
+}
+
+func (a *app) printLogJSON(file io.Reader, logs []summary.Log) error {
+	text, err := io.ReadAll(file)
+	if err != nil {
+		return err
+	}
+	return a.print(struct {
+		summary.Log
+		Text   string        `json:"log"`
+		Others []summary.Log `json:"others"`
+	}{logs[0], string(text), logs[1:]}, nil)
+}
+
+func (a *app) introduceLogs(logs []summary.Log) {
+	var rows [][]string
+	for _, l := range logs[1:min(len(logs), 1+mostOtherTrials)] {
+		rows = append(rows, []string{l.TrialID, l.VariantID, l.Variant})
+	}
+	if len(rows) > 0 {
+		view.Table(a.stderr, []string{"other trials", "variant", ""}, rows)
+	}
+	if more := len(logs) - 1 - len(rows); more > 0 {
+		a.notef("and %d more, which --json lists", more)
+	}
+	a.notef("Trial %s of run %s: %s", logs[0].TrialID, logs[0].RunID, view.Clean(logs[0].Variant))
+}
+
+// seekTail moves to the start of the last lines, reading backwards because logs can be huge.
+func seekTail(file io.ReadSeeker, lines uint) error {
+	end, err := file.Seek(0, io.SeekEnd)
+	if err != nil || lines == 0 {
+		return err
+	}
+	buffer := make([]byte, 64<<10)
+	for end--; end > 0; { // a final newline begins no line
+		block := buffer[:min(end, int64(len(buffer)))]
+		end -= int64(len(block))
+		if _, err := file.Seek(end, io.SeekStart); err != nil {
+			return err
+		}
+		if _, err := io.ReadFull(file, block); err != nil {
+			return err
+		}
+		for i, c := range slices.Backward(block) {
+			if c != '\n' {
+				continue
+			}
+			if lines--; lines == 0 {
+				_, err := file.Seek(end+int64(i)+1, io.SeekStart)
+				return err
+			}
+		}
+	}
+	_, err = file.Seek(0, io.SeekStart)
+	return err
+}
+
+// copyLog asks whether more may come before it copies, so that the last lines are never lost.
+func copyLog(ctx context.Context, w io.Writer, file io.Reader, growing func() bool) error {
+	for {
+		more := growing()
+		if _, err := io.Copy(w, file); err != nil || !more {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(followEvery):
+		}
+	}
+}
+
+func isLive(st *store.Store, log summary.Log) bool {
+	run, err := st.Run(log.RunID)
+	if err != nil || runs.State(st, run) != runs.Running {
+		return false
+	}
+	// A trial reports itself a moment after its log appears.
+	if info, err := os.Stat(log.Path); err == nil && time.Since(info.ModTime()).Abs() < time.Second {
+		return true
+	}
+	return slices.ContainsFunc(trial.Active(st, run.ID), func(p trial.Progress) bool { return p.Trial == log.TrialID })
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/trial"
+	"github.com/infersweep/infersweep/internal/view"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var overrides []string
+	cmd := &cobra.Command{
+		Use:     "plan SPEC",
+		Short:   "Check a spec, and show each variant's command and config without running it",
+		Example: "  infersweep plan experiment.yaml\n  infersweep plan experiment.yaml --set max_batch_size=128 --json",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.showPlan(args[0], overrides) },
+	}
+	cmd.Flags().StringArrayVar(&overrides, "set", nil, "override a setting of the spec, as `KEY=VALUE` (repeatable)")
+	return cmd
+}
+
+func (a *app) showPlan(path string, overrides []string) error {
+	s, p, err := plan.Load(path, overrides)
+	if err != nil {
+		return badInput(err)
+	}
+	site := engine.Site{Port: engine.UsualPort, ConfigPath: trial.ConfigFile, GPU: s.GPU}
+	launches := make([]engine.Launch, len(p.Variants))
+	for i, v := range p.Variants {
+		if launches[i], err = v.Server.Engine().Launch(v.Server, site); err != nil {
+			return badInput(fmt.Errorf("%s: variant %s: %w", path, view.Clean(v.Label), err))
+		}
+	}
+	if a.json {
+		return a.print(newPlanJSON(p, launches), nil)
+	}
+	return view.Plan(a.stdout, s, p, launches)
+}
+
+type planJSON struct {
+	Variants []variantJSON `json:"variants"`
+	Dropped  []droppedJSON `json:"dropped"`
+	Notes    []string      `json:"notes"`
+	Points   int           `json:"points"`
+}
+
+type variantJSON struct {
+	ID       string          `json:"id"`
+	Label    string          `json:"label"`
+	Baseline bool            `json:"baseline"`
+	Engine   string          `json:"engine"`
+	Model    string          `json:"model"`
+	Knobs    engine.Settings `json:"knobs"`
+	Command  []string        `json:"command"`
+	Shell    string          `json:"shell"`
+	Env      []string        `json:"env"`
+	Config   map[string]any  `json:"config"`
+	NumGPUs  *int            `json:"num_gpus"`
+	Points   int             `json:"points"`
+}
+
+type droppedJSON struct {
+	Label  string `json:"label"`
+	Reason string `json:"reason"`
+}
+
+// newPlanJSON gives every list as an array, never as null.
+func newPlanJSON(p *plan.Plan, launches []engine.Launch) planJSON {
+	out := planJSON{Variants: []variantJSON{}, Dropped: []droppedJSON{}, Notes: append([]string{}, p.Notes...), Points: p.NumPoints()}
+	for i, v := range p.Variants {
+		launch := launches[i]
+		out.Variants = append(out.Variants, variantJSON{
+			ID: v.ID, Label: v.Label, Baseline: v.Baseline,
+			Engine: v.Server.EngineName(), Model: v.Server.Settings.Text("model"), Knobs: v.Server.Knobs(),
+			Command: append([]string{}, launch.Argv...), Shell: launch.Shell(), Env: append([]string{}, launch.Env...), Config: launch.Config,
+			NumGPUs: v.Server.NumGPUs(engine.Install{}), Points: len(v.Cells) * p.Repeats,
+		})
+	}
+	for _, dropped := range p.Dropped {
+		out.Dropped = append(out.Dropped, droppedJSON(dropped))
+	}
+	return out
+}
