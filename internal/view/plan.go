@@ -1,6 +1,7 @@
 package view
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"slices"
@@ -13,7 +14,8 @@ import (
 
 // Plan writes what a spec would launch and measure. There is a launch for each variant.
 func Plan(w io.Writer, s *spec.Spec, planned *plan.Plan, launches []engine.Launch) error {
-	p := newPage(w)
+	p, buffered := newPage(w), bufio.NewWriter(w)
+	p.w = buffered
 	for i, v := range planned.Variants {
 		if err := p.variant(v, launches[i], planned.Repeats); err != nil {
 			return err
@@ -35,7 +37,7 @@ func Plan(w io.Writer, s *spec.Spec, planned *plan.Plan, launches []engine.Launc
 	}
 	p.sayf(bold, "%s: %s, %s, %s", s.Name,
 		count(len(planned.Variants), "variant"), count(planned.Repeats, "repeat"), count(planned.NumPoints(), "point"))
-	return nil
+	return buffered.Flush()
 }
 
 func (p page) variant(v plan.Variant, launch engine.Launch, repeats int) error {

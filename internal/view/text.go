@@ -22,7 +22,7 @@ const width = 100
 func Clean(s string) string {
 	var out strings.Builder
 	for _, r := range s {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if !strconv.IsPrint(r) && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -81,6 +81,9 @@ func (p page) sayf(s style, format string, args ...any) {
 
 // pack joins pieces into lines of at most limit columns. A longer piece gets a line of its own.
 func pack(pieces []string, limit int) []string {
+	if whole := strings.Join(pieces, ""); len(whole) <= limit {
+		return []string{whole}
+	}
 	lines := []string{""}
 	for _, piece := range pieces {
 		if last := &lines[len(lines)-1]; *last == "" || text.StringWidth(*last+piece) <= limit {
