@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ grid: {max_batch_size: [1, 8]}`+quickLoad)
 func awaitHeld(f *product.Folder) {
 	f.Await("the first row", func() bool { return len(f.Rows()) > 0 })
 	f.Await("the second point", func() bool {
-		return strings.Contains(f.Try("status").Stdout, "concurrency 2, 1/4 requests")
+		return regexp.MustCompile(`benchmark.*concurrency 2`).MatchString(f.Try("status").Stdout)
 	})
 }
 
@@ -112,7 +113,7 @@ func TestASecondRunQueuesAndSurvivesTheOwnersDeath(t *testing.T) {
 	awaitHeld(f)
 	guest := f.Start("run", "spec.yaml")
 	f.Await("the guest to queue", func() bool {
-		return strings.Contains(f.Run("status", "a").Stdout+f.Try("status", "small").Stdout, "in the queue")
+		return strings.Contains(f.Try("status", "small").Stdout, "in the queue")
 	})
 	assert.Equal(t, 1, f.Launches(), "trials without GPUs run one at a time")
 

@@ -23,7 +23,7 @@ const lockPoll = 25 * time.Millisecond
 // localServer is a data directory's embedded server. One process owns it; the
 // others are guests, and it stays up until they have left.
 type localServer struct {
-	dir           string
+	dir, address  string
 	owner, guests *flock.Flock
 	server        *embedded.Server // nil for a guest
 }
@@ -102,21 +102,23 @@ func (l *localServer) dial(ctx context.Context) (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.address = string(address)
 	credentials, err := embedded.ClientTLS(l.dir)
 	if err != nil {
 		return nil, err
 	}
 	return dial(ctx, client.Options{
-		HostPort: string(address), Namespace: embedded.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: credentials},
+		HostPort: l.address, Namespace: embedded.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: credentials},
 	})
 }
 
-// orphaned reports whether the server's owner has died and left this process behind.
-func (l *localServer) orphaned(address []byte) bool {
-	if l.server != nil {
+// Orphaned reports whether the embedded server's owner has died and left this process behind.
+func (c *Connection) Orphaned() bool {
+	l := c.local
+	if l == nil || l.server != nil {
 		return false
 	}
-	if now, _ := os.ReadFile(l.addressFile()); string(now) != string(address) {
+	if now, _ := os.ReadFile(l.addressFile()); string(now) != l.address {
 		return true // another guest has already taken over
 	}
 	vacant, _ := l.owner.TryLock()

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -30,14 +29,11 @@ func (c *Connection) Submit(ctx context.Context, workflow string, run task.Run) 
 func (c *Connection) Wait(ctx context.Context, runID string) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if c.local != nil {
-		address, _ := os.ReadFile(c.local.addressFile())
-		go every(ctx, 500*time.Millisecond, func() {
-			if c.local.orphaned(address) {
-				cancel(ErrNoServer)
-			}
-		})
-	}
+	go every(ctx, 500*time.Millisecond, func() {
+		if c.Orphaned() {
+			cancel(ErrNoServer)
+		}
+	})
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		err := c.client.GetWorkflow(ctx, task.WorkflowID(runID), "").Get(ctx, nil)
 		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); ended || err == nil {

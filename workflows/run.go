@@ -63,10 +63,10 @@ func finish(ctx workflow.Context, run task.Run, err error) error {
 
 // trials is a run's child workflows.
 type trials struct {
-	ctx      workflow.Context
-	cancel   workflow.CancelFunc
-	running  int
-	err      error
+	ctx     workflow.Context
+	cancel  workflow.CancelFunc
+	running int
+	err     error
 }
 
 func newTrials(ctx workflow.Context) *trials {

@@ -177,7 +177,7 @@ func (s *submission) input() task.Run {
 func (s *submission) attend() error {
 	display := progress.Watch(s.stderr, s.store, s.job)
 	stopWorker, err := s.follow(display)
-	for errors.Is(err, worker.ErrNoServer) && s.stopping.Err() == nil {
+	for err != nil && s.stopping.Err() == nil && s.conn != nil && s.conn.Orphaned() {
 		display.Notef("The embedded Temporal server's owner has gone; taking over.")
 		if err = stopWorker(); err == nil {
 			s.disconnect()
