@@ -21,6 +21,8 @@ const (
 // Job is one phase of a point.
 type Job struct {
 	Model  string
+	Chat   bool
+	Extra  map[string]any // more fields for each request's body
 	Source workload.Source
 	Load   Load // its Warmup is not used
 	// Start is the zero of every Result's times, and must come from time.Now.

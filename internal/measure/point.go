@@ -32,6 +32,10 @@ type Point struct {
 	Timeouts       Timeouts
 	// Salt changes every prompt, for measuring a point again on a server that may have cached it.
 	Salt string
+	// Speculative says that the server uses speculative decoding.
+	Speculative bool
+	// OnWindow, if set, gets the zero of the request times just before the first measured request.
+	OnWindow func(start time.Time) `json:"-"`
 }
 
 // Timeouts bound a point. Zero turns one off.
