@@ -111,7 +111,7 @@ func (x *expander) load(point *scope) loadgen.Load {
 func (x *expander) ordered(cells []Cell) []Cell {
 	slices.SortFunc(cells, func(a, b Cell) int {
 		return cmp.Or(
-			cmp.Compare(x.workloadRank[a.Workload], x.workloadRank[b.Workload]),
+			cmp.Compare(x.workloadRank[a.Workload.Label()], x.workloadRank[b.Workload.Label()]),
 			cmp.Compare(a.Load.Concurrency, b.Load.Concurrency),
 			cmp.Compare(a.Load.Requests, b.Load.Requests),
 			cmp.Compare(a.Load.Warmup, b.Load.Warmup),

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/spec"
-	"github.com/infersweep/infersweep/internal/workload"
 )
 
 // maxNotes keeps a remark that repeats across a large grid from flooding the plan.
@@ -17,7 +16,7 @@ type expander struct {
 	grid []spec.Axis
 	// extremes holds max_isl and max_osl.
 	extremes     map[string]int
-	workloadRank map[workload.Spec]int
+	workloadRank map[string]int
 	configs      map[string]config
 
 	problems spec.Problems
@@ -41,12 +40,12 @@ func expand(s *spec.Spec, problems spec.Problems) (*Plan, error) {
 	x := &expander{
 		spec: s, grid: remainingGrid(s), problems: problems,
 		extremes:     map[string]int{"max_isl": 1, "max_osl": 1},
-		workloadRank: map[workload.Spec]int{}, configs: map[string]config{}, byID: map[string]*outcome{},
+		workloadRank: map[string]int{}, configs: map[string]config{}, byID: map[string]*outcome{},
 	}
 	for i, w := range slices.Backward(s.Workloads) {
 		x.extremes["max_isl"] = max(x.extremes["max_isl"], w.ISL)
 		x.extremes["max_osl"] = max(x.extremes["max_osl"], w.OSL)
-		x.workloadRank[w.Spec] = i
+		x.workloadRank[w.Label()] = i
 	}
 	if x.withinLimits() {
 		for c := range x.candidates {

@@ -18,7 +18,7 @@ func VariantID(server engine.Server) string { return hash("variant", server.Iden
 
 // CellID identifies a workload and a load on a variant.
 func CellID(variantID string, w workload.Spec, load loadgen.Load) string {
-	return hash("cell", variantID, w, load)
+	return hash("cell", variantID, w.Identity(), load)
 }
 
 // PointID identifies one repeat of a cell.

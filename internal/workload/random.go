@@ -7,25 +7,6 @@ import (
 	"math/rand/v2"
 )
 
-// Request is what one request asks of the server.
-type Request struct {
-	Prompt    []int32 // token ids
-	MaxTokens int
-}
-
-// Source returns the request of an index. It is a pure function, so no prompt
-// has to be kept in memory.
-type Source func(index int) Request
-
-// Phase keeps warm-up prompts apart from measured ones.
-type Phase int
-
-// The phases of a point.
-const (
-	Measured Phase = iota
-	Warmup
-)
-
 // Tokenizers keep special and byte tokens at either end of the vocabulary. Ids
 // between these bounds are ordinary text in every common one, and using no more
 // of a larger vocabulary gives all engines the same prompts.
