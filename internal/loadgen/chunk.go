@@ -24,9 +24,10 @@ const Unknown = -1
 
 var noUsage = Usage{Unknown, Unknown, Unknown}
 
-// chunk is what matters in one event of a completions stream.
+// chunk is what matters in one event of a stream.
 type chunk struct {
 	hasChoice, hasText bool
+	isChat             bool
 	finishReason       string
 	usage              Usage
 }
@@ -74,13 +75,27 @@ func (c *chunk) readFirstChoice(_, choice gjson.Result) bool {
 	choice.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "text":
-			c.hasText = value.Str != ""
+			c.hasText = c.hasText || value.Str != ""
+		case "delta":
+			c.isChat = value.IsObject()
+			value.ForEach(c.readDelta)
 		case "finish_reason":
 			c.finishReason = strings.Clone(value.Str)
 		}
 		return true
 	})
 	return false
+}
+
+// readDelta counts whatever the model generated: an answer, reasoning or a tool call.
+func (c *chunk) readDelta(key, value gjson.Result) bool {
+	switch key.Str {
+	case "content", "reasoning", "reasoning_content", "refusal":
+		c.hasText = c.hasText || value.Str != ""
+	case "tool_calls":
+		c.hasText = c.hasText || value.Get("0").IsObject()
+	}
+	return !c.hasText
 }
 
 func (c *chunk) readUsage(usage gjson.Result) {

@@ -1,46 +1,41 @@
 package loadgen
 
 import (
+	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
+	"os"
 	"strings"
 	"sync/atomic"
-	"time"
 )
 
-const (
-	connectTimeout = 30 * time.Second
-	// idleTimeout is below the 5 s after which uvicorn closes an idle connection,
-	// which would fail a request sent on it at that moment.
-	idleTimeout    = 2 * time.Second
-	maxModelsBytes = 8 << 20
-)
+const maxAnswerBytes = 64 << 20
 
 // Client talks to one server. It follows no redirect, which would add to a latency.
 type Client struct {
-	base      string // ends in /v1
+	root      *url.URL // without /v1
 	apiKey    string
 	transport *http.Transport
-	// oneShot makes a connection per request. It takes over once the server is
-	// known to close connections that it offered to keep.
-	oneShot *http.Transport
+	idle      idleConns
+	// noReuse is set once the server is known to close connections that it offered to keep.
 	noReuse atomic.Bool
 }
 
 // NewClient takes the server's base URL, with or without /v1.
 func NewClient(baseURL, apiKey string) (*Client, error) {
-	u, err := url.Parse(baseURL)
+	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(baseURL, "/"), "/v1"))
 	switch {
 	case err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https"):
 		return nil, errors.New("the server's URL must look like http://HOST:PORT")
-	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+	case u.User != nil || u.RawQuery != "" || u.ForceQuery || u.Fragment != "":
 		return nil, errors.New("the server's URL cannot hold a password, a query or a fragment")
 	}
 	// HTTP/2 would share one connection, with a hidden limit on its streams.
@@ -51,7 +46,7 @@ func NewClient(baseURL, apiKey string) (*Client, error) {
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout:    connectTimeout,
 		IdleConnTimeout:        idleTimeout,
-		MaxIdleConnsPerHost:    1 << 20,
+		MaxIdleConnsPerHost:    dialsAtOnce,
 		MaxResponseHeaderBytes: 64 << 10,
 		DisableCompression:     true,
 		WriteBufferSize:        1 << 10,
@@ -60,19 +55,41 @@ func NewClient(baseURL, apiKey string) (*Client, error) {
 	if !isLocal(u.Hostname()) {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
-	base := strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/v1") + "/v1"
-	oneShot := transport.Clone()
-	oneShot.DisableKeepAlives = true
-	return &Client{base: base, apiKey: apiKey, transport: transport, oneShot: oneShot}, nil
+	if u.Scheme == "https" {
+		roots, err := trustedRoots()
+		if err != nil {
+			return nil, err
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	return &Client{root: u, apiKey: apiKey, transport: transport}, nil
+}
+
+// trustedRoots adds SSL_CERT_FILE to the system's roots. Go would ignore it on
+// macOS, and say nothing about a file that it cannot use.
+func trustedRoots() (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	path := os.Getenv("SSL_CERT_FILE")
+	if path == "" {
+		return roots, err
+	}
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("SSL_CERT_FILE: %w", err)
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("SSL_CERT_FILE: %s holds no PEM certificate", path)
+	}
+	return roots, nil
 }
 
 func isLocal(host string) bool {
 	ip := net.ParseIP(host)
 	return ip.IsLoopback() || ip.IsUnspecified() || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
 }
-
-// Close drops the client's connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Model is one entry of /v1/models.
 type Model struct {
@@ -84,52 +101,71 @@ type Model struct {
 
 // Models lists what the server serves.
 func (c *Client) Models(ctx context.Context) ([]Model, error) {
-	req, err := c.request(ctx, http.MethodGet, "/models")
+	req, err := c.request(ctx, http.MethodGet, "/v1/models", nil)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := c.oneShot.RoundTrip(req)
-	if err != nil {
-		return nil, errors.New(c.describe(err))
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return nil, errors.New(c.describe(rejection(resp)))
-	}
+	req.Close = true // an idle connection would hold one of llama.cpp's threads
 	var list struct {
 		Data []Model `json:"data"`
 	}
-	if err := json.NewDecoder(io.LimitReader(resp.Body, maxModelsBytes)).Decode(&list); err != nil {
-		return nil, fmt.Errorf("not a list of models: %s", c.describe(err))
-	}
-	return list.Data, nil
+	err = c.ask(req, "a list of models", &list)
+	return list.Data, err
 }
 
-// post starts a completion, and reports whether it went over a connection that had been used before.
-func (c *Client) post(ctx context.Context, payload *body) (resp *http.Response, reused bool, err error) {
-	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { reused = conn.Reused }}
-	req, err := c.request(httptrace.WithClientTrace(ctx, trace), http.MethodPost, "/completions")
+// Tokenize returns the ids that the server makes of a text prompt, special tokens included.
+func (c *Client) Tokenize(ctx context.Context, model, text string) ([]int32, error) {
+	question, _ := json.Marshal(map[string]any{ // these types always encode
+		"model": model, "prompt": text, "add_special_tokens": true, // vLLM and SGLang
+		"content": text, "add_special": true, // llama.cpp
+	})
+	req, err := c.request(ctx, http.MethodPost, "/tokenize", bytes.NewReader(question))
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Body, req.ContentLength = payload, int64(len(payload.unread))
-	transport := c.transport
-	if c.noReuse.Load() {
-		transport = c.oneShot
+	req.Header["Idempotency-Key"] = nil // not sent: lets net/http try again on a closed connection
+	var answer struct {
+		Tokens []int32 `json:"tokens"`
 	}
-	resp, err = transport.RoundTrip(req)
-	// llama.cpp says Keep-Alive, then closes the connection after every stream.
-	if err == nil && resp.Header.Get("Server") == "llama.cpp" {
-		c.noReuse.Store(true)
+	if err := c.ask(req, "a list of token ids", &answer); err != nil {
+		return nil, fmt.Errorf("/tokenize: %w", err)
 	}
-	return resp, reused, err
+	if answer.Tokens == nil {
+		return nil, errors.New("/tokenize: the answer has no tokens")
+	}
+	return answer.Tokens, nil
 }
 
-func (c *Client) request(ctx context.Context, method, path string) (*http.Request, error) {
-	req, err := http.NewRequestWithContext(ctx, method, c.base+path, nil)
-	if err == nil && c.apiKey != "" {
+// ask makes a request that is not timed, and decodes its answer.
+func (c *Client) ask(req *http.Request, what string, into any) error {
+	resp, err := c.transport.RoundTrip(req)
+	if err != nil {
+		return errors.New(c.describe(err))
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode != http.StatusOK {
+		return errors.New(c.describe(rejection(resp)))
+	}
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
+	if err == nil {
+		err = json.Unmarshal(answer, into)
+	}
+	if err != nil {
+		return fmt.Errorf("not %s: %s", what, c.describe(err))
+	}
+	return nil
+}
+
+func (c *Client) request(ctx context.Context, method, path string, content io.Reader) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.root.String()+path, content)
+	if err != nil {
+		return nil, err
+	}
+	if content != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if c.apiKey != "" {
 		req.Header.Set("Authorization", "Bearer "+c.apiKey)
 	}
-	return req, err
+	return req, nil
 }

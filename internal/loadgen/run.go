@@ -89,7 +89,7 @@ func (r *run) dispatch(ctx context.Context, ended chan<- *Result) {
 	for range cap(freedAt) {
 		freedAt <- 0
 	}
-	opening := bodyOpening(r.Model)
+	opening := bodyOpening(r.Job)
 	for index := range r.Load.Requests {
 		request := r.Source(index)
 		payload, result := encodeBody(opening, request), newResult(index, request, r.spill)

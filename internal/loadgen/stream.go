@@ -25,9 +25,10 @@ var (
 
 // stream reads one response's server-sent events into a Result.
 //
-// A chunk with a choice and no text may be a token that prints as nothing, or
+// A completions chunk with no text may be a token that prints as nothing, or
 // only a greeting or a closing remark. Such chunks are timed like any other, and
-// settle uses the server's count to decide about those at either end.
+// settle uses the server's count to decide about those at either end. In chat,
+// every server sends such greetings and remarks, so an empty delta is never a token.
 type stream struct {
 	*Result
 	lines lineReader
@@ -122,7 +123,7 @@ func (s *stream) event(data []byte) error {
 	case c.hasText:
 		s.token(s.lines.arrived)
 		s.text(s.lines.arrived)
-	case !c.hasChoice || s.FinishReason != "" || c.usage.Completion == 0:
+	case !c.hasChoice || c.isChat || s.FinishReason != "" || c.usage.Completion == 0:
 	case c.finishReason != "":
 		s.closing = s.lines.arrived
 	default:

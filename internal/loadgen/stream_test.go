@@ -23,6 +23,11 @@ const (
 	blank   = `data: {"choices":[{"text":"","finish_reason":null}]}` + "\n\n"
 	closing = `data: {"choices":[{"text":"","finish_reason":"length"}]}` + "\n\n"
 	done    = "data: [DONE]\n\n"
+
+	role    = `data: {"choices":[{"delta":{"role":"assistant","content":""},"finish_reason":null}]}` + "\n\n"
+	thought = `data: {"choices":[{"delta":{"content":null,"reasoning_content":"hm"}}]}` + "\n\n"
+	said    = `data: {"choices":[{"delta":{"content":"a","reasoning":null,"tool_calls":[]}}]}` + "\n\n"
+	goodbye = `data: {"choices":[{"delta":{"tool_calls":[]},"finish_reason":"length"}]}` + "\n\n"
 )
 
 func usage(tokens int) string {
@@ -71,6 +76,11 @@ func TestWhichChunksAreTokens(t *testing.T) {
 		"two in one read":       {[]string{word + word, usage(2), done}, 1, 1, 2, []float32{0}},
 		"split event":           {[]string{word[:40], word[40:], usage(1), "data:[DONE]"}, 2, 2, 1, nil},
 		"CRLF, two data lines":  {[]string{"data: {\"choices\":\r\ndata: [{\"text\":\"a\"}]}\r\n\r\n", done}, 1, 1, 1, nil},
+		"chat":                  {[]string{role, said, said, goodbye, usage(3), done}, 2, 3, 3, []float32{1}},
+		"chat, ten to a chunk":  {[]string{role, said, role, said, goodbye, usage(20), done}, 2, 4, 20, []float32{2}},
+		"reasoning_content":     {[]string{role, thought, said, done}, 2, 3, 2, []float32{1}},
+		"reasoning":             {[]string{role, strings.Replace(thought, "_content", "", 1), said, done}, 2, 3, 2, []float32{1}},
+		"tool call":             {[]string{role, `data: {"choices":[{"delta":{"tool_calls":[{"index":0}]}}]}` + "\n\n", done}, 2, 2, 1, nil},
 		"error as text":         {[]string{`data: {"error":null,"choices":[{"text":"\"error\":[DONE]"}]}` + "\n\n", done}, 1, 1, 1, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,6 +123,8 @@ func TestBadStreamsFail(t *testing.T) {
 		{reads(closing, usage(4), done), "without a token"},
 		{reads(blank, closing, usage(0), done), "without a token"},
 		{reads(`{"choices":[{"text":"whole"}]}`), "instead of a stream"},
+		{reads(role, goodbye, usage(4), done), "without a token"},
+		{endless(role), "bytes without a token"},
 		{endless("x"), "an event of over"},
 		{endless("data: [[[[[[[[[[[[\n"), "an event of over"},
 		{endless(word), "past max_tokens"},
@@ -163,6 +175,7 @@ func TestRejectionsQuoteEveryEnginesMessage(t *testing.T) {
 // FuzzStream checks that the outcome is consistent, and does not depend on how the bytes are split.
 func FuzzStream(f *testing.F) {
 	f.Add([]byte(blank + word + word + blank + closing + usage(2) + done))
+	f.Add([]byte(role + thought + blank + said + goodbye + usage(20) + done))
 	f.Add([]byte(blank + closing + usage(2) + done))
 	f.Add([]byte(": hi\r\ndata: {\r\ndata: }\r\n\r\nevent: error\ndata: {\"error\":1}\n\n"))
 	gaps := testSpill(f)
