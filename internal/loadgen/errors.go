@@ -1,11 +1,13 @@
 package loadgen
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"unicode"
 
@@ -50,14 +52,26 @@ func (c *Client) describe(err error) string {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		text = "the server closed the connection"
 	}
-	if c.apiKey != "" {
-		text = strings.ReplaceAll(text, c.apiKey, "[redacted]")
-	}
+	text = Redact(text, c.apiKey)
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 	if len(text) > maxErrorText {
 		text = text[:maxErrorText] + "..."
 	}
 	return strings.ToValidUTF8(text, "?")
+}
+
+// Redact masks a key, also where a server echoes it escaped for JSON or a URL.
+func Redact(text, key string) string {
+	if key == "" {
+		return text
+	}
+	quoted, _ := json.Marshal(key) // a string always encodes
+	inJSON := string(quoted[1 : len(quoted)-1])
+	var pairs []string
+	for _, form := range []string{"[redacted]", key, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(key)} {
+		pairs = append(pairs, form, "[redacted]")
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 func isDialError(err error) bool {

@@ -9,10 +9,12 @@ const SimulatedHeader = "X-Infersweep-Simulated"
 // Job.Start on the monotonic clock. A missing time or count is Unknown.
 type Result struct {
 	Index                   int
-	PromptTokens, MaxTokens int // what was asked for
+	PromptTokens, MaxTokens int // what was asked for; PromptTokens is 0 if only the server can tell
 
 	// Planned is when the request should have left: in a closed loop, when its slot came free.
 	Planned, Sent, FirstToken, LastToken, Ended time.Duration
+	// Allowed is Planned, or later if the request had to wait under the cap.
+	Allowed time.Duration
 
 	Chunks int // those that carried tokens
 	// GapsMS holds the gaps between those chunks. It is valid only during Job.Record.

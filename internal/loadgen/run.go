@@ -1,9 +1,9 @@
 package loadgen
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +24,8 @@ type Job struct {
 	Chat   bool
 	Extra  map[string]any // more fields for each request's body
 	Source workload.Source
-	Load   Load // its Warmup is not used
+	Load   Load  // its Warmup is not used
+	Seed   int64 // of the arrival times
 	// Start is the zero of every Result's times, and must come from time.Now.
 	Start time.Time
 	// StallTimeout ends the job when no stream has had a token for that long, and
@@ -64,7 +65,7 @@ func (c *Client) Run(ctx context.Context, job Job) (err error) {
 	if job.StallTimeout > 0 {
 		go r.watch(ctx, stop)
 	}
-	ended := make(chan *Result, r.slots()+spareResults)
+	ended := make(chan *Result, r.Load.MaxStreams()+spareResults)
 	go r.dispatch(ctx, ended)
 	if err := r.collect(ended, stop); err != nil {
 		return err
@@ -72,45 +73,9 @@ func (c *Client) Run(ctx context.Context, job Job) (err error) {
 	return context.Cause(ctx)
 }
 
-func (r *run) slots() int {
-	if r.Load.Concurrency > 0 {
-		return min(r.Load.Concurrency, r.Load.Requests)
-	}
-	return r.Load.Requests
-}
-
-// dispatch starts each request when a slot is free, with its body made beforehand.
-func (r *run) dispatch(ctx context.Context, ended chan<- *Result) {
-	var requests sync.WaitGroup
-	defer close(ended)
-	defer requests.Wait()
-
-	freedAt := make(chan time.Duration, r.slots())
-	for range cap(freedAt) {
-		freedAt <- 0
-	}
-	opening := bodyOpening(r.Job)
-	for index := range r.Load.Requests {
-		request := r.Source(index)
-		payload, result := encodeBody(opening, request), newResult(index, request, r.spill)
-		result.Planned = <-freedAt // cancelling ends every request, so a slot always comes
-		if ctx.Err() != nil {
-			return
-		}
-		r.inFlight.Add(1)
-		requests.Go(func() {
-			r.send(ctx, result, payload)
-			r.inFlight.Add(-1)
-			at := result.Ended
-			ended <- result
-			freedAt <- at
-		})
-	}
-}
-
 func newResult(index int, request workload.Request, gaps *spill) *Result {
 	return &Result{
-		Index: index, PromptTokens: len(request.Prompt), MaxTokens: request.MaxTokens,
+		Index: index, PromptTokens: cmp.Or(request.PromptTokens, len(request.Prompt)), MaxTokens: request.MaxTokens,
 		FirstToken: Unknown, LastToken: Unknown, Usage: noUsage, OutputTokens: Unknown, HTTPStatus: Unknown,
 		gaps: gapLog{spill: gaps},
 	}

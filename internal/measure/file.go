@@ -60,6 +60,36 @@ func (f *requestsFile) publish() error {
 	return os.Rename(f.file.Name(), filepath.Join(filepath.Dir(f.file.Name()), RequestsFile))
 }
 
+// readRequests visits each row of a published file, holding one at a time.
+func readRequests(dir string, visit func(*requestRow)) error {
+	file, err := os.Open(filepath.Join(dir, RequestsFile))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	table, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", RequestsFile, err)
+	}
+	reader := parquet.NewGenericReader[requestRow](table)
+	defer func() { _ = reader.Close() }()
+	for rows := make([]requestRow, 1); err == nil; {
+		var n int
+		clear(rows)
+		if n, err = reader.Read(rows); n == 1 {
+			visit(&rows[0])
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return fmt.Errorf("reading %s: %w", RequestsFile, err)
+}
+
 // discard removes the file unless it was published.
 func (f *requestsFile) discard() {
 	_ = f.file.Close()

@@ -13,6 +13,7 @@ type requestLimit func(*requestRow) bool
 // limit on ITL bounds that statistic of the request's own gaps. As in vLLM, a
 // request too short to have a latency cannot break its limit.
 func requestLimits(slo results.SLO) []requestLimit {
+	slo = slo.PerRequest()
 	var limits []requestLimit
 	for latency, of := range map[results.Latency]func(*requestRow) *float64{
 		results.TTFT: func(r *requestRow) *float64 { return r.TTFT },

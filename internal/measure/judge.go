@@ -47,7 +47,7 @@ func (d *doubts) add(r *requestRow) {
 	d.resent.addIf(r.Resent, r)
 	d.short.addIf(*r.OutputTokens < r.OSL, r)
 	d.long.addIf(*r.OutputTokens > r.OSL, r)
-	d.otherPrompt.addIf(*r.InputTokens != r.ISL, r)
+	d.otherPrompt.addIf(r.ISL != nil && *r.InputTokens != *r.ISL, r)
 	d.noUsage.addIf(*r.OutputTokensSource != countFromUsage, r)
 	d.oneChunk.addIf(*r.OutputTokens > 1 && r.Chunks == 1, r)
 }
@@ -87,11 +87,14 @@ func (s *summary) judge(row results.Row) {
 	if t := s.doubts.short; t.count > 0 {
 		reasons = append(reasons, s.cutShort(t))
 	}
+	reasons = append(reasons, s.judgeClient(row)...)
 	row.SetText(results.Status, results.StatusOK)
 	if len(reasons) > 0 {
 		row.Fail(results.StatusInvalid, strings.Join(reasons, "; "))
 	}
 	s.warn(row)
+	s.warnOfLoad(row)
+	s.warnOfSLO(row)
 }
 
 func (s *summary) failures() string {
@@ -108,9 +111,10 @@ func (s *summary) cutShort(t tally) string {
 }
 
 func (s *summary) warn(row results.Row) {
-	if t := s.doubts.otherPrompt; t.count > 0 {
+	// A chat template adds tokens that only the server knows of.
+	if t := s.doubts.otherPrompt; t.count > 0 && !s.point.chat() {
 		row.Warn(fmt.Sprintf("the server counted another prompt length in %d of %d requests, such as %d tokens for the %d sent",
-			t.count, s.ok, *t.example.InputTokens, t.example.ISL))
+			t.count, s.ok, *t.example.InputTokens, *t.example.ISL))
 	}
 	if t := s.doubts.long; t.count > 0 {
 		row.Warn(fmt.Sprintf("%d of %d outputs were longer than asked, such as %d tokens for %d",
@@ -133,6 +137,9 @@ func (s *summary) explainStop(cause error, planned int) string {
 		return cause.Error()
 	}
 	text := fmt.Sprintf("%v; %d of %d planned requests succeeded", cause, s.ok, planned)
+	if planned == 0 {
+		text = fmt.Sprintf("%v; %d requests succeeded", cause, s.ok)
+	}
 	if t := s.doubts.commonest; t != nil && !strings.Contains(cause.Error(), *t.example.Error) {
 		text += "; " + s.failures()
 	}

@@ -20,14 +20,14 @@ var (
 	errUnusable     = errors.New("no request was sent")
 )
 
-// Warmup sends Load.Warmup requests at the measured concurrency, with prompts of
+// Warmup sends Load.Warmup requests at the measured concurrency and rate, with prompts of
 // their own, and waits for them. Failed requests are left for the benchmark to
 // show; a stall is an error that matches ErrStalled. progress may be nil.
 func Warmup(ctx context.Context, t Target, p Point, progress func(done, total int)) error {
 	if p.Load.Warmup <= 0 {
 		return ctx.Err()
 	}
-	p.Load.Requests = p.Load.Warmup
+	p.Load.Requests, p.Load.Duration, p.OnWindow = p.Load.Warmup, 0, nil
 	ph := phase{Target: t, Point: p, kind: workload.Warmup, progress: progress}
 	err := ph.run(ctx, func(*loadgen.Result) error { return nil })
 	if ctx.Err() == nil && errors.Is(err, ErrStalled) {
@@ -38,7 +38,8 @@ func Warmup(ctx context.Context, t Target, p Point, progress func(done, total in
 
 // Benchmark measures the point and writes a row per request to RequestsFile in
 // dir. Whatever the server does is a row with a status; an error means that ctx
-// ended or something failed on this side, such as the disk. progress may be nil.
+// ended or something failed on this side, such as the disk. progress may be nil;
+// its total is 0 when the count is not known beforehand.
 func Benchmark(ctx context.Context, t Target, p Point, dir string, progress func(done, total int)) (results.Row, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return results.Row{}, err
@@ -50,7 +51,7 @@ func Benchmark(ctx context.Context, t Target, p Point, dir string, progress func
 	defer file.discard()
 
 	ph := phase{Target: t, Point: p, kind: workload.Measured, gapDir: dir, progress: progress}
-	total := newSummary(p.SLO)
+	total := newSummary(p)
 	stopped := ph.run(ctx, func(result *loadgen.Result) error {
 		record := newRequestRow(p, ph.start, result)
 		total.add(record, result.Simulated)
@@ -67,13 +68,24 @@ func Benchmark(ctx context.Context, t Target, p Point, dir string, progress func
 		return results.Row{}, err
 	}
 
+	total.strain, total.datasetSize = ph.strain, ph.datasetSize
+	// A point that was stopped lacks the tokens of the requests that were cut off.
+	if stopped == nil {
+		if total.steady, err = measureSteady(dir, total.spans, total.limits); err != nil {
+			return results.Row{}, err
+		}
+	}
+
 	row := Describe(p)
 	row.SetTime(results.StartedAt, ph.start)
 	row.SetText(results.Harness, results.OwnHarness)
 	total.fill(row)
 	total.judge(row)
 	if stopped != nil {
-		row.Fail(status, total.explainStop(stopped, p.Load.Requests))
+		row.Fail(status, total.explainStop(stopped, ph.Load.Count()))
+	}
+	for _, c := range []*results.Column{results.Error, results.Warnings} {
+		row.SetText(c, loadgen.Redact(row.Text(c), t.APIKey))
 	}
 	return row, nil
 }
@@ -99,7 +111,11 @@ type phase struct {
 	kind     workload.Phase
 	gapDir   string
 	progress func(done, total int)
-	start    time.Time // set by run
+
+	// Set by run.
+	start       time.Time
+	strain      strain
+	datasetSize int
 }
 
 func (ph *phase) run(ctx context.Context, record func(*loadgen.Result) error) error {
@@ -119,12 +135,25 @@ func (ph *phase) run(ctx context.Context, record func(*loadgen.Result) error) er
 		return cmp.Or(context.Cause(ctx), err)
 	}
 
+	source, err := ph.open(ctx, client, model)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errUnusable, err))
+	}
+
 	done := 0
 	ph.report(done)
 	ph.start = time.Now()
+	if ph.OnWindow != nil {
+		ph.OnWindow(ph.start)
+	}
+	stopProbe := startProbe()
+	defer func() { ph.strain = stopProbe() }()
 	return client.Run(ctx, loadgen.Job{
 		Model:          model.ID,
-		Source:         ph.Workload.Source(ph.PointID+"\x00"+ph.Salt, ph.kind, model.Meta.Vocabulary),
+		Chat:           ph.chat(),
+		Extra:          ph.Workload.Extra,
+		Source:         source,
+		Seed:           ph.Workload.Seed,
 		Load:           ph.Load,
 		Start:          ph.start,
 		StallTimeout:   ph.Timeouts.Stall,
@@ -138,9 +167,28 @@ func (ph *phase) run(ctx context.Context, record func(*loadgen.Result) error) er
 	})
 }
 
+// open returns the phase's requests, and lets a trace say how many there are.
+func (ph *phase) open(ctx context.Context, client *loadgen.Client, model loadgen.Model) (workload.Source, error) {
+	w, err := ph.Workload.Open(ctx, workload.Server{
+		Model: model.ID, Vocabulary: model.Meta.Vocabulary,
+		Tokenize: func(ctx context.Context, text string) ([]int32, error) { return client.Tokenize(ctx, model.ID, text) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	ph.datasetSize = w.Len()
+	if ph.Load.Arrival == loadgen.ArrivalTrace && ph.Load.Requests == 0 {
+		if w.Len() == 0 {
+			return nil, errors.New("trace arrivals need a workload that is a trace")
+		}
+		ph.Load.Requests = w.Len()
+	}
+	return w.Source(ph.PointID+"\x00"+ph.Salt, ph.kind), nil
+}
+
 func (ph *phase) report(done int) {
 	if ph.progress != nil {
-		ph.progress(done, ph.Load.Requests)
+		ph.progress(done, ph.Load.Count())
 	}
 }
 

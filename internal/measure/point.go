@@ -3,6 +3,7 @@
 package measure
 
 import (
+	"math"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/loadgen"
@@ -38,6 +39,8 @@ type Point struct {
 	OnWindow func(start time.Time) `json:"-"`
 }
 
+func (p Point) chat() bool { return p.Workload.API == "chat" }
+
 // Timeouts bound a point. Zero turns one off.
 type Timeouts struct {
 	Stall   time.Duration // no token on any stream
@@ -49,8 +52,16 @@ type Timeouts struct {
 func Describe(p Point) results.Row {
 	row := results.NewRow()
 	row.SetText(results.Workload, p.Workload.Label())
-	row.SetInt(results.ISL, p.Workload.ISL)
-	row.SetInt(results.OSL, p.Workload.OSL)
-	row.SetInt(results.Concurrency, p.Load.Concurrency)
+	isl, osl := p.Workload.Lengths()
+	for column, n := range map[*results.Column]int{results.ISL: isl, results.OSL: osl, results.Concurrency: p.Load.Concurrency} {
+		if n > 0 {
+			row.SetInt(column, n)
+		}
+	}
+	if p.Load.AllAtOnce {
+		row.SetNumber(results.RequestRate, math.Inf(1))
+	} else if p.Load.RequestRate > 0 {
+		row.SetNumber(results.RequestRate, p.Load.RequestRate)
+	}
 	return row
 }

@@ -9,7 +9,7 @@ import (
 // Values of the columns that say where a token count came from.
 const (
 	countFromUsage  = "usage"
-	countFromPrompt = "prompt" // the ids that were sent
+	countFromPrompt = "prompt" // the length that was sent
 	countFromChunks = "chunks"
 )
 
@@ -29,12 +29,13 @@ type requestRow struct {
 
 	SentAt      time.Time `parquet:"sent_at,timestamp(microsecond)"`
 	PlannedS    float64   `parquet:"planned_s"`
+	AllowedS    float64   `parquet:"allowed_s"`
 	SentS       float64   `parquet:"sent_s"`
 	FirstTokenS *float64  `parquet:"first_token_s"`
 	LastTokenS  *float64  `parquet:"last_token_s"`
 	EndedS      float64   `parquet:"ended_s"`
 
-	ISL                int64   `parquet:"isl"`
+	ISL                *int64  `parquet:"isl"`
 	OSL                int64   `parquet:"osl"`
 	InputTokens        *int64  `parquet:"input_tokens"`
 	InputTokensSource  *string `parquet:"input_tokens_source"`
@@ -54,16 +55,20 @@ func newRequestRow(p Point, start time.Time, r *loadgen.Result) *requestRow {
 		RunID: p.RunID, PointID: p.PointID, Index: int64(r.Index),
 		OK: r.OK(), Error: textOrNull(r.Error),
 		HTTPStatus: countOrNull(r.HTTPStatus), FinishReason: textOrNull(r.FinishReason), Resent: r.Resent,
-		SentAt: start.Add(r.Sent), PlannedS: r.Planned.Seconds(), SentS: r.Sent.Seconds(), EndedS: r.Ended.Seconds(),
+		SentAt: start.Add(r.Sent), PlannedS: r.Planned.Seconds(), AllowedS: r.Allowed.Seconds(), SentS: r.Sent.Seconds(), EndedS: r.Ended.Seconds(),
 		FirstTokenS: secondsOrNull(r.FirstToken), LastTokenS: secondsOrNull(r.LastToken),
-		ISL: int64(r.PromptTokens), OSL: int64(r.MaxTokens), Chunks: int64(r.Chunks), ITL: r.GapsMS,
+		OSL: int64(r.MaxTokens), Chunks: int64(r.Chunks), ITL: r.GapsMS,
+	}
+	if r.PromptTokens > 0 {
+		row.ISL = new(int64(r.PromptTokens))
 	}
 	if !row.OK {
 		return row
 	}
-	row.InputTokens, row.InputTokensSource = countOrNull(r.Usage.Prompt), new(countFromUsage)
-	if row.InputTokens == nil {
-		row.InputTokens, row.InputTokensSource = new(row.ISL), new(countFromPrompt)
+	if row.InputTokens = countOrNull(r.Usage.Prompt); row.InputTokens != nil {
+		row.InputTokensSource = new(countFromUsage)
+	} else if row.ISL != nil {
+		row.InputTokens, row.InputTokensSource = row.ISL, new(countFromPrompt)
 	}
 	row.OutputTokens, row.OutputTokensSource = countOrNull(r.OutputTokens), new(countFromUsage)
 	if r.Usage.Completion == loadgen.Unknown {

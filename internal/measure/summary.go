@@ -7,47 +7,59 @@ import (
 	"github.com/infersweep/infersweep/internal/stats"
 )
 
-// summary adds up the rows of the requests table, and nothing else, so that
-// anyone can compute its figures again from that table.
+// summary adds up the rows of the requests table, so that anyone can compute its
+// figures again from that table. Only strain comes from elsewhere.
 type summary struct {
-	ok, failed                int
-	inputTokens, outputTokens int64
-	firstSentS, lastEndedS    float64
-	ttft, tpot, e2e           stats.Sample
-	itl                       stats.Histogram
+	point  Point
+	limits []requestLimit
 
-	limits    []requestLimit
-	good      int
-	simulated bool
-	doubts    doubts
+	figures
+	failed                      int
+	spans                       spans
+	askedISL, askedOSL, input   sum
+	cached                      sum
+	sendLag, clientLag, capWait stats.Histogram
+	simulated                   bool
+	doubts                      doubts
+
+	steady      *steady // nil without a window
+	strain      strain
+	datasetSize int
 }
 
-func newSummary(slo results.SLO) *summary {
-	return &summary{limits: requestLimits(slo), firstSentS: math.Inf(1)}
+// sum adds up the counts that are known.
+type sum struct {
+	n     int
+	total float64
 }
+
+func (s *sum) add(count *int64) {
+	if count != nil {
+		s.n++
+		s.total += float64(*count)
+	}
+}
+
+func (s sum) roundedMean() float64 { return math.Round(s.total / float64(s.n)) }
+
+func newSummary(p Point) *summary { return &summary{point: p, limits: requestLimits(p.SLO)} }
 
 func (s *summary) add(r *requestRow, simulated bool) {
 	s.simulated = s.simulated || simulated
-	s.firstSentS, s.lastEndedS = min(s.firstSentS, r.SentS), max(s.lastEndedS, r.EndedS)
+	s.spans.add(r)
 	s.doubts.add(r)
+	s.askedISL.add(r.ISL)
+	s.askedOSL.add(&r.OSL)
+	s.sendLag.Add(float32(1000 * (r.SentS - r.PlannedS)))
+	s.clientLag.Add(float32(1000 * (r.SentS - r.AllowedS)))
+	s.capWait.Add(float32(1000 * (r.AllowedS - r.PlannedS)))
 	if !r.OK {
 		s.failed++
 		return
 	}
-	s.ok++
-	s.inputTokens += *r.InputTokens
-	s.outputTokens += *r.OutputTokens
-	s.ttft.Add(*r.TTFT)
-	s.e2e.Add(*r.E2E)
-	if r.TPOT != nil {
-		s.tpot.Add(*r.TPOT)
-	}
-	for _, gap := range r.ITL {
-		s.itl.Add(gap)
-	}
-	if meetsAll(s.limits, r) {
-		s.good++
-	}
+	s.figures.add(r, s.limits)
+	s.input.add(r.InputTokens)
+	s.cached.add(r.CachedTokens)
 }
 
 func (s *summary) fill(row results.Row) {
@@ -60,47 +72,42 @@ func (s *summary) fill(row results.Row) {
 	if s.ok+s.failed == 0 {
 		return
 	}
-	seconds := s.lastEndedS - s.firstSentS
+	seconds := s.spans.seconds()
 	row.SetNumber(results.DurationS, seconds)
+	s.fillLoad(row)
 	if s.ok == 0 {
 		return
 	}
-	input, output := float64(s.inputTokens), float64(s.outputTokens)
-	row.SetNumber(results.InputTokens, input)
+	output := float64(s.outputTokens)
 	row.SetNumber(results.OutputTokens, output)
-	row.SetNumber(results.RequestRPS, float64(s.ok)/seconds)
 	row.SetNumber(results.OutputTPS, output/seconds)
-	row.SetNumber(results.TotalTPS, (input+output)/seconds)
-	row.SetNumber(results.UserE2ETPS, output/float64(s.ok)/(s.e2e.Mean()/1000))
-	if tpot := s.tpot.Mean(); tpot > 0 {
-		row.SetNumber(results.UserTPS, 1000/tpot)
+	if s.input.n == s.ok {
+		row.SetNumber(results.InputTokens, s.input.total)
+		row.SetNumber(results.TotalTPS, (s.input.total+output)/seconds)
+		// Some servers leave the count out when it is 0, so every prompt is in the divisor.
+		if s.cached.n > 0 && s.input.total > 0 {
+			row.SetNumber(results.PrefixHitRate, s.cached.total/s.input.total)
+		}
 	}
-	if len(s.limits) > 0 {
-		row.SetNumber(results.GoodputRPS, float64(s.good)/seconds)
-	}
-	setLatency(row, results.TTFT, &s.ttft)
-	setLatency(row, results.TPOT, &s.tpot)
-	setLatency(row, results.ITL, &s.itl)
-	setLatency(row, results.E2E, &s.e2e)
-}
-
-func setLatency(row results.Row, l results.Latency, values stats.Distribution) {
-	for column, statistic := range statistics(l) {
-		row.SetNumber(column, statistic(values))
+	row.SetText(results.GoodputSLO, s.point.SLO.PerRequest().String())
+	s.figures.fill(row, wholeColumns, seconds, len(s.limits) > 0)
+	if s.steady != nil {
+		s.steady.fill(row, len(s.limits) > 0)
 	}
 }
 
-type statistic func(stats.Distribution) float64
-
-func statistics(l results.Latency) map[*results.Column]statistic {
-	percentile := func(p float64) statistic {
-		return func(d stats.Distribution) float64 { return d.Percentile(p) }
+// fillLoad records what was really sent, and when.
+func (s *summary) fillLoad(row results.Row) {
+	row.SetNumber(results.OSL, s.askedOSL.roundedMean())
+	if s.askedISL.n == s.askedOSL.n {
+		row.SetNumber(results.ISL, s.askedISL.roundedMean())
+	} else if row.Value(results.ISL) == nil {
+		row.SetNumber(results.ISL, s.input.roundedMean())
 	}
-	return map[*results.Column]statistic{
-		l.Mean: stats.Distribution.Mean,
-		l.P50:  percentile(50),
-		l.P90:  percentile(90),
-		l.P95:  percentile(95),
-		l.P99:  percentile(99),
-	}
+	row.SetInt(results.PeakConcurrency, s.spans.peak())
+	row.SetNumber(results.SendLagMean, s.sendLag.Mean())
+	row.SetNumber(results.SendLagP99, s.sendLag.Percentile(99))
+	row.SetNumber(results.ClientLagP90, s.clientLag.Percentile(90))
+	row.SetNumber(results.ClientDelay, s.strain.delayMS)
+	row.SetNumber(results.ClientCPU, s.strain.cpu)
 }

@@ -94,16 +94,42 @@ var (
 	UserTPS         = metric("user_tps", Float, Higher, "1000 / tpot_mean_ms")
 	UserE2ETPS      = metric("user_e2e_tps", Float, Higher, "Mean output tokens / mean end-to-end seconds, so queueing counts")
 	GoodputRPS      = metric("goodput_rps", Float, Higher, "Requests per second that met every latency limit of the SLO")
+	GoodputSLO      = label("goodput_slo", Text, "The limits that goodput was counted under")
 	TTFT            = latency("ttft", "time from the send to the first token")
 	TPOT            = latency("tpot", "(last token - first token) / (output tokens - 1) of a request")
 	ITL             = latency("itl", "gap between chunks, pooled over requests")
 	E2E             = latency("e2e", "time from the send to the last token")
 )
 
+const steadyPrefix = "steady_"
+
 // The same without the opening burst and the drain.
 var (
+	SteadyStartS          = metric("steady_start_s", Float, Neither, "Seconds from started_at until the opening requests had all ended")
+	SteadyDurationS       = metric("steady_duration_s", Float, Neither, "Seconds from then to the last send: the steady window")
+	SteadyRequests        = metric("steady_requests", Int, Neither, "Successful requests that ended in the steady window")
+	SteadyRequestRPS      = metric("steady_request_rps", Float, Higher, "steady_requests / steady_duration_s")
 	SteadyOutputTPS       = metric("steady_output_tps", Float, Higher, "Output tokens per second in the steady window")
+	SteadyTotalTPS        = metric("steady_total_tps", Float, Higher, "Prompt and output tokens per second in the steady window")
 	SteadyOutputTPSPerGPU = metric("steady_output_tps_per_gpu", Float, Higher, "steady_output_tps / num_gpus")
+	SteadyUserTPS         = metric("steady_user_tps", Float, Higher, "1000 / steady_tpot_mean_ms")
+	SteadyUserE2ETPS      = metric("steady_user_e2e_tps", Float, Higher, "user_e2e_tps of the steady requests")
+	SteadyGoodputRPS      = metric("steady_goodput_rps", Float, Higher, "Steady requests per second that met goodput_slo")
+	SteadyTTFT            = latency(steadyPrefix+"ttft", "TTFT of the steady requests")
+	SteadyTPOT            = latency(steadyPrefix+"tpot", "TPOT of the steady requests")
+	SteadyITL             = latency(steadyPrefix+"itl", "gap between chunks of the steady requests")
+	SteadyE2E             = latency(steadyPrefix+"e2e", "end-to-end time of the steady requests")
+)
+
+// How the load was really delivered.
+var (
+	PeakConcurrency = metric("peak_concurrency", Int, Neither, "Most requests in flight at one moment")
+	SendLagMean     = metric("send_lag_mean_ms", Float, Lower, "Mean time from a planned send to the real one, waiting under a cap included")
+	SendLagP99      = metric("send_lag_p99_ms", Float, Lower, "99th percentile of that time")
+	ClientLagP90    = metric("client_lag_p90_ms", Float, Lower, "90th percentile of the send lag that the cap does not explain")
+	ClientDelay     = metric("client_delay_ms", Float, Lower, "How late the load generator's timers ran, averaged over time")
+	ClientCPU       = metric("client_cpu", Float, Lower, "Share of its cores that the load generator's process used, from 0 to 1")
+	PrefixHitRate   = metric("prefix_hit_rate", Float, Neither, "Cached prompt tokens / prompt tokens, by the usage in the responses")
 )
 
 // Filled in when repeats are combined into a cell.

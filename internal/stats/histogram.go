@@ -35,6 +35,9 @@ func (h *Histogram) Add(v float32) {
 	h.sum += float64(v)
 }
 
+// Len returns the number of values.
+func (h *Histogram) Len() int { return h.count }
+
 // Mean returns the exact mean.
 func (h *Histogram) Mean() float64 { return h.sum / float64(h.count) }
 

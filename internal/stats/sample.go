@@ -9,6 +9,7 @@ import (
 
 // Distribution is a set of values, kept exactly or approximately.
 type Distribution interface {
+	Len() int
 	Mean() float64
 	// Percentile takes p from 0 to 100.
 	Percentile(p float64) float64
@@ -27,6 +28,9 @@ func (s *Sample) Add(v float64) {
 	s.sum += v
 	s.sorted = false
 }
+
+// Len returns the number of values.
+func (s *Sample) Len() int { return len(s.values) }
 
 // Mean returns the mean.
 func (s *Sample) Mean() float64 { return s.sum / float64(len(s.values)) }

@@ -41,6 +41,8 @@ func Fronts(st *store.Store, scope Scope, q Question) ([]Front, error) {
 	if err != nil {
 		return nil, err
 	}
+	goodputSLO := cmp.Or(q.SLO.PerRequest().String(), latestGoodputSLO(rows))
+	keepGoodputOf(goodputSLO, rows)
 	cells := pareto.Cells(rows)
 	for _, where := range q.Where {
 		if err := where.Check(cells); err != nil {
@@ -57,7 +59,7 @@ func Fronts(st *store.Store, scope Scope, q Question) ([]Front, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fronts, scope.complete(st, Optimal(fronts))
+	return fronts, scope.complete(st, Optimal(fronts), goodputSLO)
 }
 
 // Optimal returns the cells on all the fronts.
@@ -71,6 +73,7 @@ func Optimal(fronts []Front) []*pareto.Cell {
 
 func (q Question) columns() []*results.Column {
 	columns := []*results.Column{results.Engine, results.Knobs, cmp.Or(q.X, results.UserE2ETPS), cmp.Or(q.Y, results.OutputTPSPerGPU), results.OutputTPS}
+	columns = append(columns, results.GoodputSLO, results.StartedAt)
 	for name := range q.SLO {
 		columns = append(columns, results.Lookup(name))
 	}

@@ -73,7 +73,7 @@ func keyOf(row results.Row) store.Covered {
 
 // complete fills in the columns that were not read. It matches rows by key, so
 // rows stored in the meantime change nothing.
-func (s Scope) complete(st *store.Store, cells []*pareto.Cell) error {
+func (s Scope) complete(st *store.Store, cells []*pareto.Cell, goodputSLO string) error {
 	partial := map[store.Covered]results.Row{}
 	cellsByRun := map[string]map[string]bool{}
 	for _, cell := range cells {
@@ -92,6 +92,7 @@ func (s Scope) complete(st *store.Store, cells []*pareto.Cell) error {
 		}
 		for _, full := range rows {
 			if row, wanted := partial[keyOf(full)]; wanted {
+				full.KeepGoodputOf(goodputSLO)
 				row.Merge(full)
 			}
 		}

@@ -57,6 +57,8 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 	if err != nil {
 		return nil, err
 	}
+	goodputSLO := run.SLO.PerRequest().String()
+	keepGoodputOf(goodputSLO, rows)
 	s := &Summary{Experiment: run.Experiment, RunID: run.ID, SLO: run.SLO, Cells: pareto.Cells(rows)}
 	s.tally(rows)
 	if s.Fronts, err = scope.fronts(st, s.Cells, q); err != nil {
@@ -68,7 +70,7 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 		f.judge(run.SLO, baseline)
 		shown = append(shown, f.Best, f.Nearest, f.Baseline)
 	}
-	if err := scope.complete(st, slices.DeleteFunc(shown, func(c *pareto.Cell) bool { return c == nil })); err != nil {
+	if err := scope.complete(st, slices.DeleteFunc(shown, func(c *pareto.Cell) bool { return c == nil }), goodputSLO); err != nil {
 		return nil, err
 	}
 	s.Front = pareto.Rows(Optimal(s.Fronts))

@@ -1,0 +1,70 @@
+package measure
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+const (
+	// A chat template or a first token is shared by all prompts, so some hits are normal.
+	maxUnplannedHitRate = 0.1
+	capWaitFloorMS      = 10
+	capWaitShare        = 0.05 // of the mean TTFT
+)
+
+// warnOfLoad notes where the server met an easier load than the row suggests.
+func (s *summary) warnOfLoad(row results.Row) {
+	w := s.point.Workload
+	if rate, ok := row.Number(results.PrefixHitRate); ok && rate > maxUnplannedHitRate && !w.PlansPrefixHits() {
+		row.Warn(fmt.Sprintf("%.0f%% of prompt tokens came from the prefix cache, though the workload plans no shared prefix", 100*rate))
+	}
+	if sent := s.ok + s.failed; s.datasetSize > 0 && sent > s.datasetSize {
+		row.Warn(fmt.Sprintf("%d requests were sent from a dataset of %d, so its entries were used again", sent, s.datasetSize))
+	}
+	if wait := s.capWait.Percentile(99); wait > max(capWaitFloorMS, capWaitShare*s.ttft.Mean()) {
+		row.Warn(fmt.Sprintf("requests waited in the client under the cap of %d (mean %.0f ms, p99 %.0f ms), which no latency includes",
+			s.point.Load.Concurrency, s.capWait.Mean(), wait))
+	}
+	if s.point.Speculative && w.Random() {
+		row.Warn("speculative decoding was measured on random tokens, whose acceptance rate says nothing about real text")
+	}
+}
+
+// warnOfSLO notes limits that the point has too little evidence for.
+func (s *summary) warnOfSLO(row results.Row) {
+	if s.ok == 0 {
+		return
+	}
+	s.warnOfFewValues(row, &s.figures, wholeColumns)
+	if s.steady != nil {
+		s.warnOfFewValues(row, &s.steady.figures, steadyColumns)
+	} else if slices.ContainsFunc(slices.Collect(maps.Keys(s.point.SLO)), isSteady) {
+		row.Warn("the SLO uses steady columns, which are null because the point has no steady window: send more requests, and not all at once")
+	}
+}
+
+func isSteady(column string) bool { return strings.HasPrefix(column, "steady_") }
+
+// warnOfFewValues asks for at least one value's worth of tail beyond each percentile in the SLO.
+func (s *summary) warnOfFewValues(row results.Row, f *figures, c figureColumns) {
+	var notes []string
+	for l, values := range f.distributions(c) {
+		unit := "requests"
+		if l == c.itl {
+			unit = "gaps"
+		}
+		for column, needed := range map[*results.Column]int{l.P50: 2, l.P90: 10, l.P95: 20, l.P99: 100} {
+			if _, used := s.point.SLO[column.Name]; used && values.Len() < needed {
+				notes = append(notes, fmt.Sprintf("too few %s for the SLO's %s: %d, where it needs %d", unit, column.Name, values.Len(), needed))
+			}
+		}
+	}
+	slices.Sort(notes)
+	for _, note := range notes {
+		row.Warn(note)
+	}
+}
