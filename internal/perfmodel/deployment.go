@@ -29,10 +29,13 @@ type Deployment struct {
 	PostprocessWorkers int
 }
 
+// DefaultMaxTokens is TensorRT-LLM's token budget.
+const DefaultMaxTokens = 8192
+
 // NewDeployment returns TensorRT-LLM's defaults.
 func NewDeployment(m Model, g GPU) Deployment {
 	return Deployment{
-		Model: m, GPU: g, TP: 1, PP: 1, EP: 1, MaxBatch: 2048, MaxTokens: 8192,
+		Model: m, GPU: g, TP: 1, PP: 1, EP: 1, MaxBatch: 2048, MaxTokens: DefaultMaxTokens,
 		KVFraction: 0.9, KVPrecision: BF16, MoEBackend: "AUTO", GraphSizes: GraphSizes(0, false),
 		Overlap: true, StreamInterval: 1,
 	}
