@@ -39,7 +39,7 @@ type doubts struct {
 	short, long, otherPrompt, noUsage, oneChunk, resent tally
 }
 
-func (d *doubts) add(r *requestRow) {
+func (d *doubts) add(r *requestRow, promptSlack int64) {
 	if !r.OK {
 		d.addError(r)
 		return
@@ -47,7 +47,7 @@ func (d *doubts) add(r *requestRow) {
 	d.resent.addIf(r.Resent, r)
 	d.short.addIf(*r.OutputTokens < r.OSL, r)
 	d.long.addIf(*r.OutputTokens > r.OSL, r)
-	d.otherPrompt.addIf(r.ISL != nil && *r.InputTokens != *r.ISL, r)
+	d.otherPrompt.addIf(r.ISL != nil && max(*r.InputTokens-*r.ISL, *r.ISL-*r.InputTokens) > promptSlack, r)
 	d.noUsage.addIf(*r.OutputTokensSource != countFromUsage, r)
 	d.oneChunk.addIf(*r.OutputTokens > 1 && r.Chunks == 1, r)
 }
@@ -84,8 +84,10 @@ func (s *summary) judge(row results.Row) {
 	case s.failed > 0:
 		row.Warn(strings.ReplaceAll(s.failures(), ";", ",")) // semicolons separate warnings
 	}
-	if t := s.doubts.short; t.count > 0 {
+	if t := s.doubts.short; t.count > 0 && s.point.ignoresEOS() {
 		reasons = append(reasons, s.cutShort(t))
+	} else if t.count > 0 {
+		row.Warn(fmt.Sprintf("%d of %d outputs were shorter than osl, since ignore_eos is off", t.count, s.ok))
 	}
 	reasons = append(reasons, s.judgeClient(row)...)
 	row.SetText(results.Status, results.StatusOK)
@@ -111,8 +113,7 @@ func (s *summary) cutShort(t tally) string {
 }
 
 func (s *summary) warn(row results.Row) {
-	// A chat template adds tokens that only the server knows of.
-	if t := s.doubts.otherPrompt; t.count > 0 && !s.point.chat() {
+	if t := s.doubts.otherPrompt; t.count > 0 {
 		row.Warn(fmt.Sprintf("the server counted another prompt length in %d of %d requests, such as %d tokens for the %d sent",
 			t.count, s.ok, *t.example.InputTokens, *t.example.ISL))
 	}

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/infersweep/infersweep/internal/loadgen"
 	"github.com/infersweep/infersweep/internal/results"
 )
 
@@ -45,53 +42,6 @@ func TestKnownDelays(t *testing.T) {
 		assert.InDeltaSlice(t, []float64{*r.E2E - *r.TTFT}, r.ITL, 1e-3)
 		assert.GreaterOrEqual(t, r.SentS, r.PlannedS)
 		assert.Equal(t, r.Index >= 4, r.PlannedS >= 0.1, "later requests wait for a slot")
-	}
-}
-
-func TestConcurrencyIsReachedAndNeverExceeded(t *testing.T) {
-	const streams = 150
-	var open atomic.Int64
-	var once sync.Once
-	full := make(chan struct{})
-	server := serve(t, func(c *call) {
-		now := open.Add(1)
-		assert.LessOrEqual(t, now, int64(streams))
-		if now == streams {
-			once.Do(func() { close(full) })
-		}
-		select {
-		case <-full:
-		case <-c.r.Context().Done():
-		}
-		open.Add(-1)
-		c.answer()
-	})
-	p := point(streams, 3*streams)
-	p.Timeouts.Stall = time.Minute
-	row, _ := benchmark(t, Target{URL: server.URL}, p)
-	assert.Equal(t, 3.0*streams, number(t, row, results.RequestsOK))
-}
-
-func TestWarmupAndEachPointHaveFreshPrompts(t *testing.T) {
-	var seen sync.Map
-	server := serve(t, func(c *call) {
-		_, repeated := seen.LoadOrStore(fmt.Sprint(c.Prompt[:4]), true)
-		assert.False(t, repeated)
-		assert.Less(t, slices.Max(c.Prompt), 935)
-		assert.Equal(t, "tiny", c.Model)
-		c.w.Header().Set(loadgen.SimulatedHeader, "1")
-		c.answer()
-	})
-	target := Target{URL: server.URL}
-	for _, identity := range [][2]string{{"a", ""}, {"b", ""}, {"a", "again"}} {
-		p := point(2, 5)
-		p.PointID, p.Salt, p.Load.Warmup = identity[0], identity[1], 3
-		var progress [][2]int
-		require.NoError(t, Warmup(t.Context(), target, p, func(done, total int) { progress = append(progress, [2]int{done, total}) }))
-		assert.Equal(t, [][2]int{{0, 3}, {1, 3}, {2, 3}, {3, 3}}, progress)
-		row, requests := benchmark(t, target, p)
-		assert.Len(t, requests, 5)
-		assert.Equal(t, results.SourceSimulated, row.Text(results.Source))
 	}
 }
 

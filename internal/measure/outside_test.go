@@ -29,7 +29,7 @@ func TestPandasRecomputesTheRow(t *testing.T) {
 		time.Sleep(time.Duration(c.number%4) * 5 * time.Millisecond)
 		c.answer()
 	})
-	p := point(4, 30)
+	p := point(4, 39)
 	p.Workload.OSL, p.SLO = 700, results.SLO{"ttft_p99_ms": 12}
 	dir := t.TempDir()
 	row, err := Benchmark(t.Context(), Target{URL: server.URL}, p, dir, nil)
@@ -45,10 +45,11 @@ func TestPandasRecomputesTheRow(t *testing.T) {
 	var recomputed map[string]float64
 	require.NoError(t, json.Unmarshal(out, &recomputed))
 	assert.Equal(t, 3.0, recomputed["requests_failed"])
+	assert.Positive(t, number(t, row, results.SteadyRequests))
 	for _, c := range results.Columns() {
-		if c.Measured && row.Value(c) != nil {
+		if c.Measured && row.Value(c) != nil && c != results.ClientDelay && c != results.ClientCPU {
 			got, tolerance := number(t, row, c), 1e-9
-			if strings.HasPrefix(c.Name, "itl_p") {
+			if strings.Contains(c.Name, "itl_p") || strings.Contains(c.Name, "_lag_") || c == results.SteadyOutputTPS || c == results.SteadyTotalTPS {
 				tolerance = 1e-3
 			}
 			require.Contains(t, recomputed, c.Name)

@@ -39,7 +39,24 @@ type Point struct {
 	OnWindow func(start time.Time) `json:"-"`
 }
 
-func (p Point) chat() bool { return p.Workload.API == "chat" }
+func (p Point) chat() bool { return p.Workload.API == workload.Chat }
+
+// ignoresEOS reports whether outputs must reach their full length, as they do unless an extra field says otherwise.
+func (p Point) ignoresEOS() bool {
+	value, replaced := p.Workload.Extra["ignore_eos"]
+	return !replaced || value == true
+}
+
+// promptSlack is how far the server's count of a prompt may be from ours.
+func (p Point) promptSlack() int64 {
+	switch {
+	case p.chat():
+		return math.MaxInt64 // only the server knows its template
+	case p.Workload.Random():
+		return 0
+	}
+	return 2 // special tokens around text
+}
 
 // Timeouts bound a point. Zero turns one off.
 type Timeouts struct {

@@ -47,7 +47,7 @@ func newSummary(p Point) *summary { return &summary{point: p, limits: requestLim
 func (s *summary) add(r *requestRow, simulated bool) {
 	s.simulated = s.simulated || simulated
 	s.spans.add(r)
-	s.doubts.add(r)
+	s.doubts.add(r, s.point.promptSlack())
 	s.askedISL.add(r.ISL)
 	s.askedOSL.add(&r.OSL)
 	s.sendLag.Add(float32(1000 * (r.SentS - r.PlannedS)))
