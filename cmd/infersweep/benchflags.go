@@ -12,7 +12,9 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/loadgen"
 	"github.com/infersweep/infersweep/internal/spec"
+	"github.com/infersweep/infersweep/internal/workload"
 )
 
 // benchFlag is a flag of bench and the spec key that it sets. Going through a
@@ -30,12 +32,23 @@ var benchFlags = []benchFlag{
 	{name: "gpu", key: "gpu", usage: "the server's GPU `TYPE`, for the record"},
 	{name: "num-gpus", key: "server.num_gpus", yaml: true, usage: "the server's `N` GPUs, for per-GPU figures"},
 	{name: "api-key-env", key: "server.api_key_env", usage: "the `VARIABLE` that holds the API key"},
-	{name: "isl", key: "workloads.isl", yaml: true, usage: "`N` prompt tokens per request"},
-	{name: "osl", key: "workloads.osl", yaml: true, usage: "`N` output tokens per request"},
+	{name: "isl", key: "workloads.isl", yaml: true, usage: "`N` prompt tokens per request, or {min: A, max: B}"},
+	{name: "osl", key: "workloads.osl", yaml: true, usage: "`N` output tokens per request, or {min: A, max: B}"},
+	{name: "shared-prefix", key: "workloads.shared_prefix", yaml: true, usage: "`N` of the prompt tokens are common to all requests"},
+	{name: "dataset", key: "workloads.dataset", usage: "the dataset's `FORMAT`: sharegpt, trtllm, jsonl or mooncake"},
+	{name: "dataset-path", key: "workloads.path", usage: "the dataset's `FILE`"},
+	{name: "tokenizer", key: "workloads.tokenizer", usage: "a tokenizer.json's `PATH`, or a cached model's name (default the model)"},
+	{name: "api", key: "workloads.api", usage: "the `API`: completions (default) or chat"},
+	{name: "extra", key: "workloads.extra", yaml: true, usage: "more request fields, as a `JSON` object"},
 	{name: "seed", key: "workloads.seed", yaml: true, usage: "the workload's `SEED`"},
 	{name: "concurrency", key: "load.concurrency", yaml: true, usage: "`N` requests in flight"},
-	{name: "requests", key: "load.requests", yaml: true, usage: "`N` requests to measure (default 10 x concurrency)"},
-	{name: "warmup", key: "load.warmup", yaml: true, usage: "`N` requests to send first (default 2 x concurrency)"},
+	{name: "request-rate", key: "load.request_rate", yaml: true, usage: "start `N` requests per second, or inf for all at once"},
+	{name: "arrival", key: "load.arrival", usage: "the `KIND` of arrivals: poisson (default), gamma, constant or trace"},
+	{name: "burstiness", key: "load.burstiness", yaml: true, usage: "the `SHAPE` of gamma arrivals; below 1 is burstier than Poisson"},
+	{name: "speedup", key: "load.speedup", yaml: true, usage: "replay a trace `N` times faster"},
+	{name: "duration", key: "load.duration", usage: "start requests for this `DURATION`, in place of --requests"},
+	{name: "requests", key: "load.requests", yaml: true, usage: "`N` requests to measure (default 10 x concurrency, or a minute of the rate)"},
+	{name: "warmup", key: "load.warmup", yaml: true, usage: "`N` requests to send first (default 2 x concurrency, or 5 seconds of the rate)"},
 	{name: "stall-timeout", key: "timeouts.stall", usage: "give up after this `DURATION` without a token (default 10m)"},
 	{name: "request-timeout", key: "timeouts.request", usage: "fail a request after this `DURATION`"},
 }
@@ -68,8 +81,12 @@ func benchSpec(cmd *cobra.Command) (*spec.Spec, error) {
 	for column, limit := range limits {
 		keys["slo."+column] = limit
 	}
-	if !keys.Has("load.concurrency") && !keys.Has("load.request_rate") && !keys.Has("workloads.path") {
-		keys["load.concurrency"] = 1
+	if !keys.Has("load.concurrency") && !keys.Has("load.request_rate") && !keys.Has("load.arrival") {
+		if strings.EqualFold(cmd.Flag("dataset").Value.String(), workload.Mooncake) {
+			keys["load.arrival"] = loadgen.ArrivalTrace
+		} else {
+			keys["load.concurrency"] = 1
+		}
 	}
 	tree := keys.Nest()
 	if tree["workloads"] == nil {

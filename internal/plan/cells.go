@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/loadgen"
 	"github.com/infersweep/infersweep/internal/spec"
-	"github.com/infersweep/infersweep/internal/workload"
 )
 
 // pointValues are the names whose values differ between the points of a launch.
-var pointValues = []string{"isl", "osl", "seed", "concurrency", "requests", "warmup"}
+var pointValues = []string{
+	"isl", "osl", "seed", "shared_prefix",
+	"concurrency", "request_rate", "arrival", "burstiness", "speedup", "requests", "duration", "warmup",
+}
+
+// extremes are the longest lengths of all workloads.
+var extremes = []string{"max_isl", "max_osl"}
 
 func isPointValue(name string) bool { return slices.Contains(pointValues, name) }
 
@@ -35,42 +39,71 @@ func (x *expander) cells(s *server, c candidate) (cells []Cell, failed []string)
 				if x.gaveUp() {
 					return cells, nil
 				}
-				point := pointScope(s, w.Spec, options)
+				point := pointScope(s, w, options)
 				if condition := x.firstUnmet(point, c); condition != nil {
 					if !slices.Contains(failed, condition.Source) {
 						failed = append(failed, condition.Source)
 					}
 					continue
 				}
-				cells = append(cells, Cell{Workload: w.Spec, Load: x.load(point)})
+				cell := Cell{Workload: w.Spec, Load: x.load(point, w)}
+				if w.Dataset != "" && cell.Load.Requests > 0 {
+					cell.Workload.Samples = max(cell.Load.Requests, cell.Load.Warmup)
+				}
+				cells = append(cells, cell)
 			}
 		}
 	}
 	return cells, failed
 }
 
-func pointScope(s *server, w workload.Spec, options [][]spec.Setting) *scope {
+func pointScope(s *server, w spec.Workload, options [][]spec.Setting) *scope {
 	point := &scope{bindings: make(map[string]*binding, len(options)), outer: func(name string) (any, error) {
-		value := 0
-		switch name {
-		case "isl":
-			value = w.ISL
-		case "osl":
-			value = w.OSL
-		case "seed":
+		switch {
+		case name == "isl":
+			return longest(name, w, w.LongestInput)
+		case name == "osl":
+			return longest(name, w, w.LongestOutput)
+		case name == "seed":
 			return int(w.Seed), nil
-		default:
-			return s.lookup(name)
+		case name == "shared_prefix":
+			return w.SharedPrefix, nil
+		case spec.LoadKey(name) != nil:
+			return nil, fmt.Errorf("%s has no value in this load", name)
 		}
-		if value == 0 {
-			return nil, spec.ErrReported
-		}
-		return value, nil
+		return s.lookup(name)
 	}}
 	for _, option := range options {
 		point.bindings[option[0].Name] = &binding{Setting: option[0], coerce: spec.LoadKey(option[0].Name).Coerce}
 	}
 	return point
+}
+
+// longest returns a workload's longest length, which is 0 if it is wrong or unknown.
+func longest(name string, w spec.Workload, tokens int) (any, error) {
+	switch {
+	case tokens > 0:
+		return tokens, nil
+	case w.Digest != "":
+		return nil, fmt.Errorf("%s has no value, since the prompts of %s are not counted until the run", name, w.Path)
+	}
+	return nil, spec.ErrReported
+}
+
+// extreme returns max_isl or max_osl.
+func (x *expander) extreme(name string) (any, error) {
+	most := 1
+	for _, w := range x.spec.Workloads {
+		tokens := w.LongestInput
+		if name == "max_osl" {
+			tokens = w.LongestOutput
+		}
+		if tokens == 0 && w.Digest != "" {
+			return longest(name, w, tokens)
+		}
+		most = max(most, tokens)
+	}
+	return most, nil
 }
 
 // firstUnmet stops at the first condition that fails, so that one may guard the next.
@@ -93,27 +126,19 @@ func (x *expander) firstUnmet(point *scope, c candidate) *spec.Expr {
 	return nil
 }
 
-func (x *expander) load(point *scope) loadgen.Load {
-	count := func(name string) int {
-		value, err := point.lookup(name)
-		x.report(err)
-		n, _ := value.(int)
-		return n
-	}
-	load := loadgen.Load{Concurrency: count("concurrency"), Requests: count("requests"), Warmup: count("warmup")}
-	if load.Requests < load.Concurrency {
-		x.note("%s: %d requests never reach a concurrency of %d", point.bindings["requests"].Pos, load.Requests, load.Concurrency)
-	}
-	return load
-}
-
 // ordered sorts cells by workload, then by rising load, and removes duplicates.
 func (x *expander) ordered(cells []Cell) []Cell {
+	ranks := make(map[string]int, len(cells))
+	for _, cell := range cells {
+		ranks[cell.ID] = x.workloadRank[cell.Workload.Label()]
+	}
 	slices.SortFunc(cells, func(a, b Cell) int {
 		return cmp.Or(
-			cmp.Compare(x.workloadRank[a.Workload.Label()], x.workloadRank[b.Workload.Label()]),
+			cmp.Compare(ranks[a.ID], ranks[b.ID]),
+			cmp.Compare(pace(a.Load), pace(b.Load)),
 			cmp.Compare(a.Load.Concurrency, b.Load.Concurrency),
 			cmp.Compare(a.Load.Requests, b.Load.Requests),
+			cmp.Compare(a.Load.Duration, b.Load.Duration),
 			cmp.Compare(a.Load.Warmup, b.Load.Warmup),
 			cmp.Compare(a.ID, b.ID))
 	})

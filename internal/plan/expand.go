@@ -14,8 +14,7 @@ const maxNotes = 50
 type expander struct {
 	spec *spec.Spec
 	grid []spec.Axis
-	// extremes holds max_isl and max_osl.
-	extremes     map[string]int
+	// workloadRank orders workloads, by label.
 	workloadRank map[string]int
 	configs      map[string]config
 
@@ -39,12 +38,9 @@ type outcome struct {
 func expand(s *spec.Spec, problems spec.Problems) (*Plan, error) {
 	x := &expander{
 		spec: s, grid: remainingGrid(s), problems: problems,
-		extremes:     map[string]int{"max_isl": 1, "max_osl": 1},
 		workloadRank: map[string]int{}, configs: map[string]config{}, byID: map[string]*outcome{},
 	}
 	for i, w := range slices.Backward(s.Workloads) {
-		x.extremes["max_isl"] = max(x.extremes["max_isl"], w.ISL)
-		x.extremes["max_osl"] = max(x.extremes["max_osl"], w.OSL)
 		x.workloadRank[w.Label()] = i
 	}
 	if x.withinLimits() {

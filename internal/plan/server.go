@@ -94,13 +94,13 @@ func (x *expander) stack(engineName string, c candidate, config []spec.Setting) 
 	s.bindings = map[string]*binding{}
 	s.canonical = func(name string) string { return engine.Canonical(engineName, name, nil).Key }
 	s.outer = func(name string) (any, error) {
-		if value, ok := x.extremes[name]; ok {
-			return value, nil
+		if slices.Contains(extremes, name) {
+			return x.extreme(name)
 		}
 		if isPointValue(name) {
 			return nil, fmt.Errorf("one launch serves many points, so it cannot use %s; max_isl and max_osl are allowed", name)
 		}
-		return nil, noValue(name, slices.Concat(slices.Sorted(maps.Keys(s.bindings)), slices.Sorted(maps.Keys(x.extremes)), pointValues))
+		return nil, noValue(name, slices.Concat(slices.Sorted(maps.Keys(s.bindings)), extremes, pointValues))
 	}
 	for i, level := range slices.Concat([][]spec.Setting{c.fallback, config}, c.levels) {
 		for _, b := range x.bind(engineName, level) {

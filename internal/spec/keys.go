@@ -22,6 +22,7 @@ const (
 	Whole                // int
 	Tokens               // int, which may be written 8k
 	Number               // float64
+	Rate                 // float64, or Unlimited
 	Duration             // time.Duration; off is zero
 	// Block holds the keys in Key.Keys.
 	Block
@@ -35,6 +36,10 @@ const (
 	Condition
 	// Limits maps result columns to numbers.
 	Limits
+	// Length is a number of tokens, or a block of Key.Keys.
+	Length
+	// Fields is a block of any keys.
+	Fields
 )
 
 // Key declares a key of the spec. Server settings are declared in engine.Keys.
@@ -42,6 +47,8 @@ type Key struct {
 	Name     string
 	Kind     Kind
 	Min, Max float64
+	// Choices, if any, are the values that a Text may have.
+	Choices []string
 	// Default is written as it would be in a spec.
 	Default  string
 	Required bool
@@ -72,20 +79,7 @@ var Keys = []Key{
 	{Name: "tune", Kind: Block, Keys: tuneKeys, Doc: "What a search looks for"},
 }
 
-var loadKey = Key{Name: "load", Kind: Block, List: true, Doc: "How many requests are sent, and when", Keys: []Key{
-	{Name: "concurrency", Kind: Whole, Min: 1, Max: 1e5, Axis: true, Required: true, Doc: "Requests in flight"},
-	{Name: "requests", Kind: Whole, Min: 1, Max: 1e7, Axis: true, Default: "${10 * concurrency}", Doc: "Requests measured"},
-	{Name: "warmup", Kind: Whole, Max: 1e7, Axis: true, Default: "${2 * concurrency}", Doc: "Requests sent first, and not measured"},
-}}
-
 var variantKeys = []Key{{Name: "name", Kind: Text, Doc: "A label for tables"}, loadKey}
-
-var workloadKeys = []Key{
-	{Name: "isl", Kind: Tokens, Min: 1, Max: 1 << 24, Required: true, Doc: "Input tokens per request"},
-	{Name: "osl", Kind: Tokens, Min: 1, Max: 1 << 24, Required: true, Doc: "Output tokens per request"},
-	{Name: "seed", Kind: Whole, Max: 1<<53 - 1, Doc: "Chooses the prompts"},
-	loadKey,
-}
 
 var timeoutKeys = []Key{
 	{Name: "launch", Kind: Duration, Default: "60m", Doc: "Until the server is ready"},
@@ -134,17 +128,28 @@ func names(keys []Key) []string {
 
 // Coerce checks a single value and returns it as the Go type of the key's kind.
 func (k *Key) Coerce(value any) (any, error) {
+	if d, ok := value.(time.Duration); ok && k.Kind == Duration {
+		return d, nil
+	}
 	text, single := asText(value)
 	text = strings.TrimSpace(text)
 	switch {
 	case k.Kind == Duration:
 		return duration(text, value)
+	case k.Kind == Rate && slices.Contains([]string{"inf", ".inf", "infinity"}, strings.ToLower(text)):
+		return Unlimited, nil
+	case k.Kind == Rate:
+		return (&Key{Kind: Number, Min: k.Min, Max: k.Max}).number(text, value)
 	case k.Kind != Text:
 		return k.number(text, value)
 	case !single:
 		return nil, fmt.Errorf("must be text, not %s", describe(value))
 	case text == "":
 		return nil, errors.New("must not be empty")
+	case k.Choices != nil:
+		if text = strings.ToLower(text); !slices.Contains(k.Choices, text) {
+			return nil, fmt.Errorf("%q is unknown; %s", text, hint(text, k.Choices))
+		}
 	}
 	return text, nil
 }

@@ -71,7 +71,7 @@ func set(block *node, e entry, keys []Key) {
 	}
 	name, rest, _ := strings.Cut(e.key, ".")
 	k := find(keys, name)
-	if k == nil || rest == "" || (k.Keys == nil && k.Kind != Limits) {
+	if k == nil || rest == "" || (k.Keys == nil && k.Kind != Limits && k.Kind != Fields) {
 		block.entries = slices.DeleteFunc(block.entries, func(old entry) bool { return old.key == e.key })
 		if !e.null() || k == nil {
 			block.entries = append(block.entries, e)
@@ -89,6 +89,9 @@ func set(block *node, e entry, keys []Key) {
 		child.shape = mapping
 	}
 	for _, item := range items {
+		if k.Kind == Length && item.shape == scalar {
+			item.shape = mapping
+		}
 		set(item, entry{rest, e.pos, e.node}, k.Keys)
 	}
 }

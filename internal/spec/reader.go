@@ -1,13 +1,13 @@
 package spec
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/suggest"
-	"github.com/infersweep/infersweep/internal/workload"
 )
 
 // reader turns nodes into a Spec, and carries on past each problem.
@@ -25,6 +25,8 @@ type fields struct {
 	// values holds the keys that take a single value, defaults included.
 	values map[string]any
 }
+
+func (f fields) has(name string) bool { return f.entries[name].node != nil }
 
 func get[T any](f fields, name string) T {
 	value, _ := f.values[name].(T)
@@ -106,7 +108,7 @@ func (r *reader) spec(s *Spec, root *node) {
 	s.Name, s.GPU, s.Repeats = get[string](top, "name"), get[string](top, "gpu"), get[int](top, "repeats")
 	r.servers(s, root, top)
 	s.Where = r.conditions(top.entries["where"])
-	s.Workloads = r.workloads(top.entries["workloads"])
+	s.Workloads = r.workloads(top.entries["workloads"], filepath.Dir(s.Path))
 	s.Loads = r.loads(top.entries["load"])
 	r.requireLoad(s)
 	s.SLO = r.slo(top.entries["slo"])
@@ -144,44 +146,6 @@ func (r *reader) nonEmpty(e entry) []*node {
 		r.problems.Add(e.pos, "%s is empty; give it at least one value", e.key)
 	}
 	return e.each()
-}
-
-func (r *reader) workloads(e entry) []Workload {
-	var workloads []Workload
-	for _, item := range r.nonEmpty(e) {
-		f := r.block(entry{"a workload", item.pos, item}, workloadKeys)
-		workloads = append(workloads, Workload{
-			Spec:  workload.Spec{ISL: get[int](f, "isl"), OSL: get[int](f, "osl"), Seed: int64(get[int](f, "seed"))},
-			Loads: r.loads(f.entries["load"]),
-		})
-	}
-	return workloads
-}
-
-// loads returns nil only if the key is absent.
-func (r *reader) loads(e entry) []LoadBlock {
-	if e.node == nil {
-		return nil
-	}
-	blocks := []LoadBlock{}
-	for _, item := range r.nonEmpty(e) {
-		f := r.block(entry{"load", item.pos, item}, loadKey.Keys)
-		var block LoadBlock
-		for _, k := range loadKey.Keys {
-			given, ok := f.entries[k.Name]
-			if !ok {
-				given = entry{k.Name, item.pos, &node{pos: item.pos, value: k.Default, text: k.Default}}
-			}
-			if !ok && k.Required {
-				given.value = invalid{}
-			}
-			block = append(block, r.axis(given, false, func(value entry) []Setting {
-				return []Setting{r.setting(value, false, k.Coerce)}
-			}))
-		}
-		blocks = append(blocks, block)
-	}
-	return blocks
 }
 
 func (r *reader) requireLoad(s *Spec) {

@@ -56,11 +56,15 @@ type Variant struct {
 // Workload is one kind of traffic.
 type Workload struct {
 	workload.Spec
+	// LongestInput and LongestOutput are in tokens, and 0 if only a tokenizer can tell.
+	LongestInput, LongestOutput int
+	// TraceLen is the number of requests in a trace.
+	TraceLen int
 	// Loads, if any, replace those of the spec.
 	Loads []LoadBlock
 }
 
-// LoadBlock has an axis for each load key, defaults included. They are crossed.
+// LoadBlock has an axis for each load key that is given or has a default. They are crossed.
 type LoadBlock []Axis
 
 // Timeouts bound the stages of a trial. Zero means no limit.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 )
 
 // Tokenizers keep special and byte tokens at either end of the vocabulary. Ids
@@ -15,28 +16,67 @@ const (
 	idLimit  = 32000
 )
 
-// Source returns the requests of one phase. Each key has its own prompts, so a
-// prefix cache carries nothing from one point to the next. vocabulary is the
-// model's number of tokens, or 0 if unknown.
-func (s Spec) Source(key string, phase Phase, vocabulary int) Source {
-	low, span := idRange(vocabulary)
-	origin := generator("%d %q", s.Seed, key).IntN(span)
+// blockTokens is the length of the block that one of Mooncake's hash ids stands for.
+const blockTokens = 512
+
+// markerIDs is how many leading ids of a dataset's prompt are replaced to make it new.
+const markerIDs = 2
+
+func (w *Workload) randomSource(key string, phase Phase) Source {
+	s := w.spec
+	origin := generator("%d %q", s.Seed, key).IntN(w.span)
+	prefix := make([]int32, s.SharedPrefix)
+	w.fill(prefix, generator("%d %q %d prefix", s.Seed, key, phase))
 	return func(index int) Request {
-		random := generator("%d %q %d %d", s.Seed, key, phase, index)
-		prompt := make([]int32, s.ISL)
-		for i := range prompt {
-			prompt[i] = int32(low + random.IntN(span))
-		}
+		isl, osl := s.lengthsAt(index)
+		prompt := make([]int32, isl)
+		own := prompt[copy(prompt, prefix):]
+		w.fill(own, generator("%d %q %d %d", s.Seed, key, phase, index))
 		// The phases count away from one origin in opposite directions, so no two
 		// prompts start alike until every id has been used.
-		step := index % span
+		step := index % w.span
 		if phase == Warmup {
-			step = span - 1 - step
+			step = w.span - 1 - step
 		}
-		if len(prompt) > 0 {
-			prompt[0] = int32(low + (origin+step)%span)
+		if len(own) > 0 {
+			own[0] = int32(w.low + (origin+step)%w.span)
 		}
-		return Request{Prompt: prompt, MaxTokens: s.OSL}
+		r := w.request(prompt)
+		r.MaxTokens = osl
+		return r
+	}
+}
+
+func (s Spec) lengthsAt(index int) (isl, osl int) {
+	draw := func(name string, low, high int) int {
+		if high <= low {
+			return low
+		}
+		return low + generator("%d %s %d", s.Seed, name, index).IntN(high-low+1)
+	}
+	return draw("isl", s.ISL, s.MaxISL), draw("osl", s.OSL, s.MaxOSL)
+}
+
+// blockPrompt gives each hash id the same tokens throughout a round.
+func (w *Workload) blockPrompt(round string, s sample) []int32 {
+	prompt := make([]int32, s.isl)
+	for i, id := range s.blocks {
+		w.fill(prompt[i*blockTokens:min((i+1)*blockTokens, s.isl)], generator("%s block %d", round, id))
+	}
+	return prompt
+}
+
+// markedPrompt keeps the length, and what prompts of one round have in common.
+func (w *Workload) markedPrompt(round string, ids []int32) []int32 {
+	prompt := slices.Clone(ids)
+	head := prompt[:min(markerIDs, len(prompt))]
+	w.fill(head, generator("%s %v", round, head))
+	return prompt
+}
+
+func (w *Workload) fill(ids []int32, random *rand.Rand) {
+	for i := range ids {
+		ids[i] = int32(w.low + random.IntN(w.span))
 	}
 }
 

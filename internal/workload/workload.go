@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -42,19 +43,84 @@ type Server struct {
 
 // Workload is a Spec that is ready to give requests.
 type Workload struct {
-	spec       Spec
-	vocabulary int
+	spec Spec
+	// Random ids are drawn from low up to low+span.
+	low, span int
+	// lexicon is set if random prompts are sent as text.
+	lexicon *lexicon
+	samples []sample
+	// markerTokens is what a marker adds to a text.
+	markerTokens int
 }
 
-// Open loads what the workload needs.
-func (s Spec) Open(_ context.Context, server Server) (*Workload, error) {
-	return &Workload{spec: s, vocabulary: server.Vocabulary}, nil
+// Open loads what the workload needs. Datasets and tokenizers stay loaded between calls.
+func (s Spec) Open(ctx context.Context, server Server) (_ *Workload, err error) {
+	w := &Workload{spec: s}
+	w.low, w.span = idRange(server.Vocabulary)
+	tokens := &counter{spec: s, server: server}
+	if s.Dataset != "" {
+		if w.samples, err = s.load(ctx, tokens); err != nil {
+			return nil, err
+		}
+	}
+	for _, sample := range w.samples {
+		if server.Vocabulary > 0 && int(sample.highestID) >= server.Vocabulary {
+			return nil, fmt.Errorf("%s:%d: the token id %d is beyond the model's %d tokens", s.Path, sample.line, sample.highestID, server.Vocabulary)
+		}
+		if sample.text != "" && w.markerTokens == 0 {
+			if w.markerTokens, err = tokens.countIfAble(ctx, marker(generator(""))); err != nil {
+				return nil, err
+			}
+			w.markerTokens = max(w.markerTokens, markerWords)
+		}
+	}
+	if s.API == Chat && (s.Dataset == "" || s.Dataset == Mooncake) {
+		if w.lexicon, err = newLexicon(ctx, tokens); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
 }
 
-// Len is the number of requests in a trace, and 0 for an endless workload.
-func (w *Workload) Len() int { return 0 }
+// Len is how many requests come before a dataset starts again, and 0 for random prompts.
+func (w *Workload) Len() int { return len(w.samples) }
 
-// Source returns the requests of one phase.
+// Source returns the requests of one phase. Lengths and samples depend only on the seed
+// and the index, so variants are comparable. Each key and phase has its own prompts, so
+// a prefix cache carries nothing over. A dataset that runs out starts again, as afresh.
 func (w *Workload) Source(key string, phase Phase) Source {
-	return w.spec.Source(key, phase, w.vocabulary)
+	if w.spec.Dataset == "" {
+		return w.randomSource(key, phase)
+	}
+	return func(index int) Request {
+		s, lap := w.samples[index%len(w.samples)], index/len(w.samples)
+		round := fmt.Sprintf("%d %q %d lap %d", w.spec.Seed, key, phase, lap)
+		if w.spec.Dataset == ShareGPT {
+			round += fmt.Sprint(" ", index) // its conversations are unrelated, so they need not share a marker
+		}
+		var r Request
+		switch {
+		case s.blocks != nil:
+			r = w.request(w.blockPrompt(round, s))
+			r.At = s.at + time.Duration(lap)*w.samples[len(w.samples)-1].at
+		case s.ids != nil:
+			r = w.request(w.markedPrompt(round, s.ids))
+		default:
+			r.Text = marker(generator("%s", round)) + s.text
+			if s.isl > 0 {
+				r.PromptTokens = s.isl + w.markerTokens
+			}
+		}
+		if r.MaxTokens = s.osl; w.spec.OSL > 0 {
+			_, r.MaxTokens = w.spec.lengthsAt(index)
+		}
+		return r
+	}
+}
+
+func (w *Workload) request(prompt []int32) Request {
+	if w.lexicon != nil {
+		return w.lexicon.spell(prompt)
+	}
+	return Request{Prompt: prompt, PromptTokens: len(prompt)}
 }
