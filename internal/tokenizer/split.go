@@ -31,7 +31,7 @@ func parseSplitters(text json.RawMessage) ([]splitter, error) {
 	var top preTokenizer
 	if text != nil {
 		if err := json.Unmarshal(text, &top); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("this form of pre-tokenizer is %w", ErrUnsupported)
 		}
 	}
 	steps := []preTokenizer{top}

@@ -29,6 +29,7 @@ type Tokenizer struct {
 }
 
 type file struct {
+	Version     string
 	AddedTokens []struct {
 		ID                         int32
 		Content                    string
@@ -60,6 +61,9 @@ func parse(text []byte) (_ *Tokenizer, err error) {
 	}
 	if f.Model == nil {
 		return nil, errors.New(`a tokenizer.json needs the key "model"`)
+	}
+	if f.Version != "" && f.Version != "1.0" {
+		return nil, fmt.Errorf("the format %s is %w", f.Version, ErrUnsupported)
 	}
 	t := &Tokenizer{nfc: f.Normalizer != nil}
 	if t.nfc && f.Normalizer.Type != "NFC" {

@@ -17,9 +17,9 @@ PATTERN = (
 
 path = Path(hf_hub_download(sys.argv[1], "tokenizer.json"))
 if sys.argv[2]:
-    config = json.loads(Tokenizer.from_file(str(path)).to_str())
+    config = json.loads(path.read_bytes())
     config["normalizer"] = {"type": "NFC"}
-    config["model"]["ignore_merges"] = True
+    config["model"] |= {"type": "BPE", "ignore_merges": True}
     split = {"type": "Split", "pattern": {"Regex": PATTERN}, "behavior": "Isolated", "invert": False}
     to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": False}
     config["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": [split, to_bytes]}
@@ -27,5 +27,5 @@ if sys.argv[2]:
     path.write_text(json.dumps(config))
 tokenizer = Tokenizer.from_file(str(path)).compile()
 texts = json.load(sys.stdin.buffer)
-ids = [[int(i) for i in tokenizer.encode(text, add_special_tokens=False).ids] for text in texts]
+ids = [tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
 json.dump({"path": str(path), "ids": ids}, sys.stdout)
