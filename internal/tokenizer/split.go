@@ -11,7 +11,7 @@ import (
 const gpt2Pattern = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 
 // dialect matches syntax that means something else in Hugging Face's Oniguruma than in regexp2.
-var dialect = regexp.MustCompile(`&&|\[:|\\[wWbBhHRXK]|\(\?[a-z]*m|\}\+`)
+var dialect = regexp.MustCompile(`&&|\[:|\\[wWbBhHRXK]|\(\?[a-z]*m|[\d,]\}\+`)
 
 // splitter cuts text at both ends of each match. Go's regexp lacks the lookahead that these patterns use.
 type splitter struct{ pattern *regexp2.Regexp }
