@@ -30,9 +30,10 @@ type chunk struct {
 	isChat             bool
 	finishReason       string
 	usage              Usage
+	textStart, textEnd int // where the quoted text lies in the event
 }
 
-// parseChunk runs once per token, so it reads data in place and does not
+// parseChunk may run once per token, so it reads data in place and does not
 // allocate for an ordinary chunk. Whatever outlives the call is cloned.
 func parseChunk(data []byte) (chunk, error) {
 	c := chunk{usage: noUsage}
@@ -75,10 +76,11 @@ func (c *chunk) readFirstChoice(_, choice gjson.Result) bool {
 	choice.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "text":
-			c.hasText = c.hasText || value.Str != ""
+			c.readText(value)
 		case "delta":
-			c.isChat = value.IsObject()
-			value.ForEach(c.readDelta)
+			if c.isChat = value.IsObject(); c.isChat {
+				value.ForEach(c.readDelta)
+			}
 		case "finish_reason":
 			c.finishReason = strings.Clone(value.Str)
 		}
@@ -87,11 +89,17 @@ func (c *chunk) readFirstChoice(_, choice gjson.Result) bool {
 	return false
 }
 
+func (c *chunk) readText(value gjson.Result) {
+	if value.Str != "" {
+		c.hasText, c.textStart, c.textEnd = true, value.Index, value.Index+len(value.Raw)
+	}
+}
+
 // readDelta counts whatever the model generated: an answer, reasoning or a tool call.
 func (c *chunk) readDelta(key, value gjson.Result) bool {
 	switch key.Str {
 	case "content", "reasoning", "reasoning_content", "refusal":
-		c.hasText = c.hasText || value.Str != ""
+		c.readText(value)
 	case "tool_calls":
 		c.hasText = c.hasText || value.Get("0").IsObject()
 	}

@@ -52,9 +52,15 @@ func (p *idleConns) take() *conn {
 	return c
 }
 
-// Connect opens the connections for an opening burst of n requests, so that it can
+// Connect opens the connections for a load's first requests, so that they can
 // leave on time. It stops at the first failure, which the requests will report.
-func (c *Client) Connect(ctx context.Context, n int) {
+func (c *Client) Connect(ctx context.Context, load Load) {
+	n := load.MaxStreams()
+	if load.Open() {
+		n = 1
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
 	dials, ctx := errgroup.WithContext(ctx)
 	dials.SetLimit(dialsAtOnce)
 	opened := make([]*conn, n)

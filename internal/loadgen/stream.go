@@ -31,8 +31,9 @@ var (
 // every server sends such greetings and remarks, so an empty delta is never a token.
 type stream struct {
 	*Result
-	lines lineReader
-	alive *atomic.Bool // set by every token, for the stall watchdog
+	lines  lineReader
+	parser chunkParser
+	alive  *atomic.Bool // set by every token, for the stall watchdog
 
 	partial    []byte // an event whose JSON spans several data lines
 	errorEvent bool
@@ -110,7 +111,7 @@ func (s *stream) otherLine(line []byte) error {
 }
 
 func (s *stream) event(data []byte) error {
-	c, err := parseChunk(data)
+	c, err := s.parser.parse(data)
 	if err != nil {
 		return err
 	}

@@ -211,6 +211,29 @@ func FuzzChunk(f *testing.F) {
 		require.NoError(t, err)
 		got, err := parseChunk(data)
 		require.NoError(t, err)
+		got.textStart, got.textEnd = 0, 0
 		require.Equal(t, chunk{hasChoice: true, hasText: text != "", usage: Usage{Unknown, int(tokens), Unknown}}, got)
+	})
+}
+
+// FuzzRepeat checks that remembering one event never changes the meaning of the next.
+func FuzzRepeat(f *testing.F) {
+	for _, event := range []string{word, said, thought} {
+		event = strings.TrimSpace(strings.TrimPrefix(event, "data:"))
+		for _, text := range []string{`"b"`, `""`, `"" `, `null`, `"\"`, `"a","finish_reason":"abort"`, `"a"}],"error":[{"a":"b"`} {
+			f.Add(event, strings.NewReplacer(`"é\n"`, text, `"a"`, text, `"hm"`, text).Replace(event))
+		}
+	}
+	f.Fuzz(func(t *testing.T, first, second string) {
+		var parser chunkParser
+		if c, err := parser.parse([]byte(first)); err == nil && c.textEnd > 0 && len(first) <= maxRemembered {
+			other := first[:c.textStart] + `"other"` + first[c.textEnd:]
+			require.True(t, json.Valid([]byte(other)) && parser.repeats([]byte(other)), other)
+		}
+		got, gotErr := parser.parse([]byte(second))
+		want, wantErr := parseChunk([]byte(second))
+		require.Equal(t, wantErr, gotErr)
+		got.textStart, got.textEnd = want.textStart, want.textEnd
+		require.Equal(t, want, got)
 	})
 }

@@ -143,7 +143,7 @@ func TestConnectionsAreOpenedBeforehandAndKept(t *testing.T) {
 	server.Start()
 	defer server.Close()
 	client := wireClient(t, server.URL)
-	client.Connect(t.Context(), 4)
+	client.Connect(t.Context(), Load{Concurrency: 4, Requests: 40})
 	require.Eventually(t, func() bool { return opened.Load() == 4 }, time.Minute, time.Millisecond)
 	sendAll(t, client, Job{Load: Load{Concurrency: 4, Requests: 40}})
 	assert.Less(t, opened.Load(), int64(20), "a pause of the machine may expire a few")

@@ -1,0 +1,170 @@
+package bench
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/infersweep/infersweep/internal/testenv"
+)
+
+// rounds is how often a comparison is repeated, taking turns, to show its noise.
+const rounds = 3
+
+// BenchmarkAccuracy reports how far the medians are from those that the server
+// recorded, for the opening burst alone and for a longer run.
+func BenchmarkAccuracy(b *testing.B) {
+	for _, perChunk := range []int{1, 10} {
+		b.Run(fmt.Sprintf("tokens_per_chunk=%d", perChunk), func(b *testing.B) {
+			r := newRig(b)
+			r.serveDelays(fmt.Sprintf("--ttft 100ms --tpot 20ms --tokens-per-chunk %d", perChunk))
+			for b.Loop() {
+				for name, requests := range map[string]int{"burst": 256, "run": 5 * 256} {
+					got, _ := r.infersweep(closedLoop{streams: 256, requests: requests, osl: 51})
+					want := r.truth()
+					require.Len(b, want.TTFT, requests)
+					b.ReportMetric(got.TTFT-middle(want.TTFT), name+"-ttft-error-ms")
+					b.ReportMetric(got.TPOT-middle(want.TPOT), name+"-tpot-error-ms")
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkAgreement gives infersweep and `vllm bench serve` the same server and prompts.
+func BenchmarkAgreement(b *testing.B) {
+	b.Run("known_delays", func(b *testing.B) {
+		r := newRig(b)
+		r.serveDelays("--ttft 200ms --tpot 20ms")
+		r.compareWithVLLM(closedLoop{streams: 16, requests: 64, osl: 51})
+	})
+	b.Run("llamacpp", func(b *testing.B) {
+		r := newRig(b)
+		r.TinyModel()
+		r.serve(testenv.Program(b, "llama-server"), "-m tiny-moe.gguf --host 127.0.0.1 -t 1 -np 1 -c 2048 --no-cache-prompt --cache-ram 0 --alias "+servedModel)
+		r.compareWithVLLM(closedLoop{streams: 1, requests: 20, osl: 32})
+	})
+}
+
+func (r *rig) compareWithVLLM(load closedLoop) {
+	program := r.rival("vllm")
+	if program == "" {
+		r.b.SkipNow()
+	}
+	load.prompts = "prompts.jsonl"
+	r.Write(load.prompts, randomPrompts(load.requests))
+	for r.b.Loop() {
+		ours, theirs := map[string][]float64{}, map[string][]float64{}
+		keep := func(series map[string][]float64, got figures) {
+			r.requireWhole(load, got)
+			for name, value := range map[string]float64{"throughput": got.Throughput, "ttft": got.TTFT, "tpot": got.TPOT} {
+				series[name] = append(series[name], value)
+			}
+		}
+		for range rounds {
+			got, _ := r.vllm(program, load)
+			keep(theirs, got)
+			got, _ = r.infersweep(load)
+			keep(ours, got)
+		}
+		for name := range ours {
+			r.b.ReportMetric(100*(middle(ours[name])/middle(theirs[name])-1), name+"-difference-%")
+			r.b.Logf("%s: infersweep %.2f (spread %.1f%%), vllm %.2f (spread %.1f%%)",
+				name, middle(ours[name]), spreadPercent(ours[name]), middle(theirs[name]), spreadPercent(theirs[name]))
+		}
+	}
+}
+
+func randomPrompts(count int) string {
+	random := rand.New(rand.NewPCG(1, 1))
+	var lines strings.Builder
+	for range count {
+		letters := make([]byte, 2*promptLength)
+		for i := range letters {
+			letters[i] = byte('a' + random.IntN(26))
+		}
+		fmt.Fprintf(&lines, "{\"prompt\":%q}\n", letters)
+	}
+	return lines.String()
+}
+
+// microsPerChunk divides the extra CPU time of longer outputs by their extra
+// chunks, which cancels what a client spends on starting and on its prompts.
+func (r *rig) microsPerChunk(client func(closedLoop) finished) float64 {
+	const streams, short, long = 256, 16, 416
+	micros := func(osl int) float64 {
+		done := client(closedLoop{streams: streams, requests: streams, osl: osl})
+		require.Equal(r.b, streams*osl, r.truth().Chunks, "chunks served\n%s%s", done.Stdout, done.Stderr)
+		return float64(done.cpu.Microseconds())
+	}
+	return (micros(long) - micros(short)) / (streams * (long - short))
+}
+
+// BenchmarkCPUPerChunk compares infersweep with a bare loop and with its rivals.
+func BenchmarkCPUPerChunk(b *testing.B) {
+	const delays = "--ttft 100ms --tpot 20ms"
+	b.Run("bare", func(b *testing.B) {
+		r := newRig(b)
+		r.serveDelays(delays)
+		program := r.build("bareclient")
+		for b.Loop() {
+			var ours, bare []float64
+			for range rounds {
+				ours = append(ours, r.microsPerChunk(func(load closedLoop) finished { _, done := r.infersweep(load); return done }))
+				bare = append(bare, r.microsPerChunk(func(load closedLoop) finished {
+					return r.client(program, words("--url %s --streams %d --osl %d", r.url, load.streams, load.osl)...)
+				}))
+			}
+			b.Logf("µs/chunk by round: infersweep %.1f, bare %.1f", ours, bare)
+			b.ReportMetric(middle(ours), "infersweep-µs/chunk")
+			b.ReportMetric(middle(bare), "bare-µs/chunk")
+			b.ReportMetric(middle(ours)/middle(bare), "times-bare")
+		}
+	})
+	for _, rival := range []struct {
+		name string
+		run  func(*rig, string, closedLoop) finished
+	}{
+		{"vllm", func(r *rig, program string, load closedLoop) finished { _, done := r.vllm(program, load); return done }},
+		{"aiperf", (*rig).aiperf},
+		{"guidellm", (*rig).guidellm},
+	} {
+		b.Run(rival.name, func(b *testing.B) {
+			r := newRig(b)
+			program := r.rival(rival.name)
+			if program == "" {
+				b.SkipNow()
+			}
+			r.serveDelays(delays)
+			client := func(load closedLoop) finished { return rival.run(r, program, load) }
+			client(closedLoop{streams: 1, requests: 1, osl: 2}) // a first start downloads and compiles
+			r.truth()
+			for b.Loop() {
+				b.ReportMetric(r.microsPerChunk(client), "µs/chunk")
+			}
+		})
+	}
+}
+
+// BenchmarkOpenStreams holds 10,000 streams, then again for ten times the tokens and ten times the requests.
+func BenchmarkOpenStreams(b *testing.B) {
+	const streams, osl = 10_000, 6
+	r := newRig(b)
+	r.serveDelays("--ttft 1s --tpot 1s")
+	peakMB := func(requests, osl int) float64 {
+		got, done := r.infersweep(closedLoop{streams: streams, requests: requests, osl: osl})
+		want := r.truth()
+		require.Equal(b, streams, want.PeakStreams, "streams open at once")
+		b.Logf("%d requests of %d tokens: %.0f MB, median TTFT off by %.2f ms", requests, osl, done.peakMB, got.TTFT-middle(want.TTFT))
+		return done.peakMB
+	}
+	for b.Loop() {
+		base := peakMB(streams, osl)
+		b.ReportMetric(base, "MB")
+		b.ReportMetric(peakMB(streams, 10*osl)/base, "growth-with-tokens")
+		b.ReportMetric(peakMB(10*streams, osl)/base, "growth-with-requests")
+	}
+}

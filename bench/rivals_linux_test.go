@@ -1,0 +1,61 @@
+package bench
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/stretchr/testify/require"
+)
+
+// rivalTokenizer is fetched from Hugging Face by the rivals, which cannot run without one.
+const rivalTokenizer = "openai-community/gpt2"
+
+// rival finds another tool in $INFERSWEEP_RIVALS/NAME/bin, which is a virtual
+// environment, or on PATH. If it is missing, it says so and returns nothing.
+func (r *rig) rival(name string) string {
+	for _, candidate := range []string{filepath.Join(os.Getenv("INFERSWEEP_RIVALS"), name, "bin", name), name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	r.b.Logf("NOT MEASURED: %s is neither in $INFERSWEEP_RIVALS/%[1]s/bin nor on PATH", name)
+	return ""
+}
+
+func (r *rig) vllm(program string, load closedLoop) (figures, finished) {
+	prompts := words("--dataset-name random --random-input-len %d --random-output-len %d", promptLength, load.osl)
+	if load.prompts != "" {
+		prompts = words("--dataset-name custom --dataset-path %s --custom-output-len %d --skip-chat-template", load.prompts, load.osl)
+	}
+	r.Env = append(r.Env, "VLLM_NO_USAGE_STATS=1")
+	done := r.client(program, append(words(`bench serve --base-url %s --model %s --tokenizer %s --max-concurrency %d --num-prompts %d
+		--ignore-eos --temperature 0 --num-warmups 0 --ready-check-timeout-sec 0 --disable-tqdm --save-result --result-filename vllm.json`,
+		r.url, servedModel, rivalTokenizer, load.streams, load.requests), prompts...)...)
+	saved, err := os.ReadFile(r.Path("vllm.json"))
+	require.NoError(r.b, err)
+	var got struct {
+		Throughput float64 `json:"output_throughput"`
+		TTFT       float64 `json:"median_ttft_ms"`
+		TPOT       float64 `json:"median_tpot_ms"`
+		Requests   int     `json:"completed"`
+		Tokens     int     `json:"total_output_tokens"`
+	}
+	require.NoError(r.b, json.Unmarshal(saved, &got))
+	return figures(got), done
+}
+
+// aiperf takes the server's token counts and has no display, which are its cheapest settings.
+func (r *rig) aiperf(program string, load closedLoop) finished {
+	return r.client(program, words(`profile --url %s --model %s --tokenizer %s --endpoint-type completions --streaming
+		--concurrency %d --request-count %d --isl %d --osl %d --use-server-token-count --ui-type none --no-gpu-telemetry --no-server-metrics`,
+		r.url, servedModel, rivalTokenizer, load.streams, load.requests, promptLength, load.osl)...)
+}
+
+func (r *rig) guidellm(program string, load closedLoop) finished {
+	return r.client(program, words(`run --backend kind=openai_http,target=%s,model=%s,request_format=/v1/completions
+		--tokenizer kind=huggingface_auto,model=%s --profile kind=concurrent,streams=%d --constraint kind=max_requests,count=%d
+		--data kind=synthetic_text,prompt_tokens=%d,output_tokens=%d --disable-progress`,
+		r.url, servedModel, rivalTokenizer, load.streams, load.requests, promptLength, load.osl)...)
+}
