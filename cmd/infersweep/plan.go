@@ -7,6 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/planner"
 	"github.com/infersweep/infersweep/internal/trial"
 	"github.com/infersweep/infersweep/internal/view"
 )
@@ -15,7 +16,7 @@ func (a *app) planCommand() *cobra.Command {
 	var overrides []string
 	cmd := &cobra.Command{
 		Use:     "plan SPEC",
-		Short:   "Check a spec, and show each variant's command and config without running it",
+		Short:   "Check a spec, and show each variant's command, config and estimates without running it",
 		Example: "  infersweep plan experiment.yaml\n  infersweep plan experiment.yaml --set max_batch_size=128 --json",
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return a.showPlan(args[0], overrides) },
@@ -36,32 +37,56 @@ func (a *app) showPlan(path string, overrides []string) error {
 			return badInput(fmt.Errorf("%s: variant %s: %w", path, view.Clean(v.Label), err))
 		}
 	}
-	if a.json {
-		return a.print(newPlanJSON(p, launches), nil)
+	forecast, err := planner.Forecast(p, s.GPU)
+	if err != nil {
+		return badInput(err)
 	}
-	return view.Plan(a.stdout, s, p, launches)
+	if a.json {
+		return a.print(newPlanJSON(p, launches, forecast), nil)
+	}
+	return view.Plan(a.stdout, s, p, launches, forecast)
 }
 
 type planJSON struct {
-	Variants []variantJSON `json:"variants"`
-	Dropped  []droppedJSON `json:"dropped"`
-	Notes    []string      `json:"notes"`
-	Points   int           `json:"points"`
+	Variants []variantJSON  `json:"variants"`
+	Dropped  []droppedJSON  `json:"dropped"`
+	Notes    []string       `json:"notes"`
+	Points   int            `json:"points"`
+	Estimate *planner.Sweep `json:"estimate"`
 }
 
 type variantJSON struct {
-	ID       string          `json:"id"`
-	Label    string          `json:"label"`
-	Baseline bool            `json:"baseline"`
-	Engine   string          `json:"engine"`
-	Model    string          `json:"model"`
-	Knobs    engine.Settings `json:"knobs"`
-	Command  []string        `json:"command"`
-	Shell    string          `json:"shell"`
-	Env      []string        `json:"env"`
-	Config   map[string]any  `json:"config"`
-	NumGPUs  *int            `json:"num_gpus"`
-	Points   int             `json:"points"`
+	ID         string          `json:"id"`
+	Label      string          `json:"label"`
+	Baseline   bool            `json:"baseline"`
+	Engine     string          `json:"engine"`
+	Model      string          `json:"model"`
+	Knobs      engine.Settings `json:"knobs"`
+	Command    []string        `json:"command"`
+	Shell      string          `json:"shell"`
+	Env        []string        `json:"env"`
+	Config     map[string]any  `json:"config"`
+	NumGPUs    *int            `json:"num_gpus"`
+	Points     int             `json:"points"`
+	Skipped    *string         `json:"skipped"`
+	Warnings   []string        `json:"warnings"`
+	Estimate   *planner.Memory `json:"estimate"`
+	NoEstimate *string         `json:"no_estimate"`
+	Cells      []cellJSON      `json:"cells"`
+}
+
+type cellJSON struct {
+	ID          string            `json:"id"`
+	Workload    string            `json:"workload"`
+	Concurrency *int              `json:"concurrency"`
+	RequestRate *float64          `json:"request_rate"`
+	Skipped     *string           `json:"skipped"`
+	Estimate    *cellEstimateJSON `json:"estimate"`
+}
+
+type cellEstimateJSON struct {
+	*planner.Reach
+	*planner.Speed
 }
 
 type droppedJSON struct {
@@ -70,19 +95,44 @@ type droppedJSON struct {
 }
 
 // newPlanJSON gives every list as an array, never as null.
-func newPlanJSON(p *plan.Plan, launches []engine.Launch) planJSON {
-	out := planJSON{Variants: []variantJSON{}, Dropped: []droppedJSON{}, Notes: append([]string{}, p.Notes...), Points: p.NumPoints()}
+func newPlanJSON(p *plan.Plan, launches []engine.Launch, forecast *planner.Sweep) planJSON {
+	out := planJSON{Variants: []variantJSON{}, Dropped: []droppedJSON{}, Notes: append([]string{}, p.Notes...), Points: p.NumPoints(), Estimate: forecast}
 	for i, v := range p.Variants {
-		launch := launches[i]
+		launch, f := launches[i], forecast.Variants[i]
 		out.Variants = append(out.Variants, variantJSON{
 			ID: v.ID, Label: v.Label, Baseline: v.Baseline,
 			Engine: v.Server.EngineName(), Model: v.Server.Settings.Text("model"), Knobs: v.Server.Knobs(),
 			Command: append([]string{}, launch.Argv...), Shell: launch.Shell(), Env: append([]string{}, launch.Env...), Config: launch.Config,
 			NumGPUs: v.Server.NumGPUs(engine.Install{}), Points: len(v.Cells) * p.Repeats,
+			Skipped: nullIfZero(f.Skipped), Warnings: append([]string{}, f.Warnings...),
+			Estimate: f.Memory, NoEstimate: nullIfZero(f.NoEstimate), Cells: newCellsJSON(v.Cells, f.Cells),
 		})
 	}
 	for _, dropped := range p.Dropped {
 		out.Dropped = append(out.Dropped, droppedJSON(dropped))
 	}
 	return out
+}
+
+func newCellsJSON(cells []plan.Cell, forecasts []planner.Cell) []cellJSON {
+	out := make([]cellJSON, len(cells))
+	for i, c := range cells {
+		f := forecasts[i]
+		out[i] = cellJSON{
+			ID: c.ID, Workload: c.Workload.Label(), Skipped: nullIfZero(f.Skipped),
+			Concurrency: nullIfZero(c.Load.Concurrency), RequestRate: nullIfZero(c.Load.RequestRate),
+		}
+		if f.Reach != nil {
+			out[i].Estimate = &cellEstimateJSON{f.Reach, f.Speed}
+		}
+	}
+	return out
+}
+
+func nullIfZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
 }

@@ -12,6 +12,7 @@ type Constants struct {
 	ComputeEfficiency   float64
 	AttentionEfficiency float64
 	LinkEfficiency      float64
+	ExpertEfficiency    float64 // scales every MoEKernel
 	ExpertImbalance     float64 // how far the busiest EP rank exceeds the mean, in standard deviations
 
 	LayerSeconds      float64 // fixed GPU time per layer, for its small kernels
@@ -36,7 +37,7 @@ func DefaultConstants() Constants {
 		OverheadBytes: 4e9, ActivationCopies: 32, GraphBytes: 30e6, HeadroomBytes: 0.6e9, HeadroomPerActive: 0.15,
 
 		BandwidthEfficiency: 0.8, ComputeEfficiency: 0.55, AttentionEfficiency: 0.45, LinkEfficiency: 0.6,
-		ExpertImbalance: 1,
+		ExpertEfficiency: 1, ExpertImbalance: 1,
 
 		LayerSeconds: 40e-6, CollectiveSeconds: 12e-6, EagerLayerSeconds: 250e-6,
 		HostStepSeconds: 300e-6, HostSlotSeconds: 4e-6, ChunkSeconds: 30e-6,
@@ -47,6 +48,13 @@ func DefaultConstants() Constants {
 		DeepGEMM: MoEKernel{Bandwidth: 0.8, Compute: 0.85, LayerSeconds: 30e-6},
 		Vanilla:  MoEKernel{Bandwidth: 0.3, Compute: 0.15, LayerSeconds: 400e-6},
 	}
+}
+
+// FittedConstants replaces two of the defaults with their fit to published figures; see planner/calibrate.
+func FittedConstants() Constants {
+	c := DefaultConstants()
+	c.ComputeEfficiency, c.ExpertEfficiency = 0.557, 0.503
+	return c
 }
 
 func (c *Constants) kernel(backend string) MoEKernel {

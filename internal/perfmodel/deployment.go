@@ -12,11 +12,14 @@ type Deployment struct {
 
 	TP, PP, EP  int
 	AttentionDP bool
+	AttentionTP int // under attention DP, the GPUs that share a rank; 0 is 1
 
 	MaxBatch, MaxTokens int // per attention rank
 	ChunkedPrefill      bool
+	FreeDecodes         bool // see sched.Limits
 
 	KVFraction  float64
+	KVRule      KVRule
 	KVMaxTokens int // 0 sets no cap
 	KVPrecision Precision
 
@@ -100,6 +103,8 @@ func (d *Deployment) validate() error {
 			d.TP, d.PP, d.EP, d.MaxBatch, d.MaxTokens, d.StreamInterval)
 	case d.TP%d.EP != 0:
 		return fmt.Errorf("EP (%d) must divide TP (%d)", d.EP, d.TP)
+	case d.TP%max(1, d.AttentionTP) != 0:
+		return fmt.Errorf("attention TP (%d) must divide TP (%d)", d.AttentionTP, d.TP)
 	case !(d.KVFraction >= 0 && d.KVFraction <= 1):
 		return fmt.Errorf("KV fraction (%g) must be between 0 and 1", d.KVFraction)
 	}
@@ -109,7 +114,7 @@ func (d *Deployment) validate() error {
 // ranks is the number of independent attention batches.
 func (d *Deployment) ranks() int {
 	if d.AttentionDP {
-		return d.TP
+		return d.TP / max(1, d.AttentionTP)
 	}
 	return 1
 }

@@ -40,7 +40,7 @@ func Load(d Deployment, c Constants) (*Engine, error) {
 	}
 	e.Limits = sched.Limits{
 		Ranks: d.ranks(), MaxBatch: d.MaxBatch, MaxTokens: d.MaxTokens,
-		KVTokens: e.Memory.KVTokens, ChunkedPrefill: d.ChunkedPrefill,
+		KVTokens: e.Memory.KVTokens, ChunkedPrefill: d.ChunkedPrefill, FreeDecodes: d.FreeDecodes,
 	}
 	e.priceDense()
 	e.priceExperts()
@@ -67,9 +67,9 @@ func (e *Engine) priceExperts() {
 	backend, _ := d.Backend()
 	kernel := c.kernel(backend)
 	e.fixed += float64(m.MoELayers) * kernel.LayerSeconds
-	e.expertRead = d.expertBytes() / (d.GPU.Bandwidth * c.BandwidthEfficiency * kernel.Bandwidth)
+	e.expertRead = d.expertBytes() / (d.GPU.Bandwidth * c.BandwidthEfficiency * c.ExpertEfficiency * kernel.Bandwidth)
 	e.expertToken = 2 * m.expertParams() * float64(m.ExpertsPerToken) / float64(d.TP) /
-		(d.GPU.flops(m.ExpertPrecision) * c.ComputeEfficiency * kernel.Compute)
+		(d.GPU.flops(m.ExpertPrecision) * c.ComputeEfficiency * c.ExpertEfficiency * kernel.Compute)
 	e.logUnchosen = math.Log1p(-float64(m.ExpertsPerToken) / float64(m.Experts))
 }
 
@@ -102,6 +102,15 @@ func (e *Engine) StepSeconds(s *sched.Step) float64 {
 		return max(gpu, host)
 	}
 	return gpu + host
+}
+
+// DecodeFloorSeconds is the least that a decode step can take: the time to read the weights it touches and
+// its KV at the GPU's peak bandwidth. The batch is one rank's, and context is each request's cached tokens.
+func (e *Engine) DecodeFloorSeconds(batch, context int) float64 {
+	d, m := &e.d, &e.d.Model
+	kvReads := batch * ((m.Layers-m.WindowLayers)*context + m.WindowLayers*min(context, m.Window))
+	touched := float64(m.Experts) * -math.Expm1(e.logUnchosen*float64(batch*d.ranks()))
+	return (d.denseBytes() + touched*d.expertBytes() + float64(kvReads)*d.kvBytesPerLayer()) / d.GPU.Bandwidth
 }
 
 // attentionSeconds covers all that one rank does for its own requests, dense layers included.

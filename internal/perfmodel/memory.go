@@ -13,6 +13,16 @@ const (
 // KVBlockTokens is the unit in which the KV cache is allocated.
 const KVBlockTokens = 32
 
+// KVRule is what an engine's memory fraction is a fraction of.
+type KVRule int
+
+// The meanings of Deployment.KVFraction.
+const (
+	OfRemainder KVRule = iota // TensorRT-LLM: KV's share of what everything else leaves
+	OfTotal                   // vLLM: the GPU's share for everything but CUDA graphs
+	OfStatic                  // SGLang: the share for weights and KV, of what is free before loading
+)
+
 // OOMError says which component did not fit on a GPU.
 type OOMError struct {
 	Component            string
@@ -36,7 +46,7 @@ func (m Memory) Used() float64 {
 	return m.Overhead + m.Weights + m.Sampler + m.Activations + m.Graphs + m.KV
 }
 
-// layOut allocates in the engine's order; the KV cache takes its fraction of what is left.
+// layOut allocates in the engine's order; the KV cache comes last.
 func layOut(d *Deployment, c *Constants, graphs int) (Memory, error) {
 	m := Memory{
 		Overhead:    c.OverheadBytes,
@@ -56,7 +66,11 @@ func layOut(d *Deployment, c *Constants, graphs int) (Memory, error) {
 		}
 		free -= part.bytes
 	}
-	tokens := int(d.KVFraction * free / m.KVPerToken)
+	allowed := d.kvBytes(&m, free)
+	if block := KVBlockTokens * m.KVPerToken; d.KVRule != OfRemainder && allowed < block {
+		return Memory{}, &OOMError{ComponentKVCache, block, max(0, allowed)}
+	}
+	tokens := int(allowed / m.KVPerToken)
 	if d.KVMaxTokens > 0 {
 		tokens = min(tokens, d.KVMaxTokens)
 	}
@@ -66,6 +80,16 @@ func layOut(d *Deployment, c *Constants, graphs int) (Memory, error) {
 		return Memory{}, &OOMError{ComponentKVCache, need, free}
 	}
 	return m, nil
+}
+
+func (d *Deployment) kvBytes(m *Memory, free float64) float64 {
+	switch d.KVRule {
+	case OfTotal:
+		return d.KVFraction*d.GPU.MemoryBytes - (m.Used() - m.Graphs)
+	case OfStatic:
+		return d.KVFraction*(d.GPU.MemoryBytes-m.Overhead) - m.Weights
+	}
+	return d.KVFraction * free
 }
 
 // The sizes below are one TP rank's share.

@@ -6,6 +6,7 @@ package perfmodel
 
 import (
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -91,6 +92,9 @@ func Toy() Model {
 	}
 }
 
+// unknownFormat matches the names of checkpoints whose weights have a size that no Precision describes.
+var unknownFormat = regexp.MustCompile(`awq|gptq|gguf|int[48]|w[48]a|[48]bit`)
+
 // FindModel matches a Hugging Face id or a directory to a built-in shape, and reads the precision from it.
 func FindModel(name string) (Model, bool) {
 	name, _, _ = strings.Cut(name, "/snapshots/") // the Hugging Face cache names the model above this
@@ -102,7 +106,7 @@ func FindModel(name string) (Model, bool) {
 		name = name[i:]
 	}
 	for _, known := range builtIn {
-		if containsAll(name, known.fragments) && !strings.HasPrefix(name, "llama2") {
+		if containsAll(name, known.fragments) && !strings.HasPrefix(name, "llama2") && !unknownFormat.MatchString(name) {
 			return known.model.withPrecisionFrom(name), true
 		}
 	}
@@ -135,4 +139,9 @@ func (m Model) withPrecisionFrom(name string) Model {
 // expertParams counts the parameters of one expert over all layers: gate, up and down projections.
 func (m Model) expertParams() float64 {
 	return 3 * float64(m.MoELayers*m.Hidden*m.ExpertWidth)
+}
+
+// WeightBytes is the size of the checkpoint.
+func (m Model) WeightBytes() float64 {
+	return m.DenseParams*m.DensePrecision.bytes() + float64(m.Experts)*m.expertParams()*m.ExpertPrecision.bytes()
 }

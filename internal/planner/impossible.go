@@ -109,7 +109,7 @@ func (s subject) promptOverBudget(w workload.Spec) string {
 
 func (s subject) refusedByVLLM() string {
 	budget, batch, length := s.Settings.Int("max_num_tokens", 0), s.Settings.Int("max_batch_size", 0), s.Settings.Int("max_seq_len", 0)
-	tp := s.Settings.Int("tp", 1)
+	tp, _ := vllmRanks(s.Settings)
 	switch {
 	case budget > 0 && budget < batch:
 		return fmt.Sprintf("vLLM needs max_num_tokens (%d) to be at least max_batch_size (%d)", budget, batch)

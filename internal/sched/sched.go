@@ -23,6 +23,7 @@ type Limits struct {
 	MaxTokens      int // tokens per step
 	KVTokens       int // a request reserves prompt + output on admission
 	ChunkedPrefill bool
+	FreeDecodes    bool // only prompts spend MaxTokens, as in SGLang
 }
 
 // Request is one generation. Its lengths must not change after Add.
@@ -189,7 +190,7 @@ func (s *Scheduler) emptiestRankFor(r *Request) int {
 	best, fewest := -1, s.limits.MaxBatch
 	for i := range s.ranks {
 		k := &s.ranks[i]
-		if k.running < fewest && tokens <= s.limits.MaxTokens-k.work.Tokens &&
+		if k.running < fewest && tokens <= s.unspent(k) &&
 			r.Prompt+r.Output <= s.limits.KVTokens-k.reserved {
 			best, fewest = i, k.running
 		}
@@ -197,8 +198,15 @@ func (s *Scheduler) emptiestRankFor(r *Request) int {
 	return best
 }
 
+func (s *Scheduler) unspent(k *rank) int {
+	if s.limits.FreeDecodes {
+		return s.limits.MaxTokens - k.work.Tokens + k.work.Decodes
+	}
+	return s.limits.MaxTokens - k.work.Tokens
+}
+
 func (s *Scheduler) prefill(k *rank, r *Request) {
-	chunk := min(r.Prompt-r.prefilled, s.limits.MaxTokens-k.work.Tokens)
+	chunk := min(r.Prompt-r.prefilled, s.unspent(k))
 	k.work.Prefills++
 	k.work.Tokens += chunk
 	k.work.PrefillPairs += chunk*r.prefilled + chunk*(chunk+1)/2

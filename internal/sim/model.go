@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/infersweep/infersweep/internal/hub"
 	"github.com/infersweep/infersweep/internal/perfmodel"
 )
 
@@ -16,17 +17,14 @@ type loadedModel struct {
 
 // loadModel turns settings into a deployment and logs what the real engine logs while it starts.
 func loadModel(name string, gpu perfmodel.GPU, s settings, log *logger) (*loadedModel, error) {
-	shape, known := perfmodel.FindModel(name)
-	if !known {
-		shape = perfmodel.Toy()
-	}
+	shape, constants := findShape(name)
 	d, err := s.deployment(shape, gpu)
 	if err != nil {
 		return nil, err
 	}
 	log.info("Simulating the shape of %s on %d x %s", shape.Name, d.TP*d.PP, gpu.Name)
 	warnAboutSettings(&d, s, log)
-	engine, err := perfmodel.Load(d, perfmodel.DefaultConstants())
+	engine, err := perfmodel.Load(d, constants)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +38,18 @@ func loadModel(name string, gpu perfmodel.GPU, s settings, log *logger) (*loaded
 		maxSeqLen = memory.KVTokens
 	}
 	return &loadedModel{Engine: engine, maxSeqLen: maxSeqLen, streamInterval: d.StreamInterval}, nil
+}
+
+// findShape gives a real model the planner's shape and constants. Nothing was fitted to the invented one.
+func findShape(name string) (perfmodel.Model, perfmodel.Constants) {
+	shape, known := perfmodel.FindModel(name)
+	if path, onDisk := hub.File(name, "config.json"); onDisk {
+		shape, known = perfmodel.ReadModel(name, path)
+	}
+	if !known {
+		return perfmodel.Toy(), perfmodel.DefaultConstants()
+	}
+	return shape, perfmodel.FittedConstants()
 }
 
 func warnAboutSettings(d *perfmodel.Deployment, s settings, log *logger) {

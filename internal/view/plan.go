@@ -8,18 +8,20 @@ import (
 
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/planner"
 	"github.com/infersweep/infersweep/internal/spec"
 	"github.com/infersweep/infersweep/internal/trial"
 )
 
 // Plan writes what a spec would launch and measure. There is a launch for each variant.
-func Plan(w io.Writer, s *spec.Spec, planned *plan.Plan, launches []engine.Launch) error {
+func Plan(w io.Writer, s *spec.Spec, planned *plan.Plan, launches []engine.Launch, forecast *planner.Sweep) error {
 	p, buffered := newPage(w), bufio.NewWriter(w)
 	p.w = buffered
 	for i, v := range planned.Variants {
 		if err := p.variant(v, launches[i], planned.Repeats); err != nil {
 			return err
 		}
+		p.variantForecast(v, forecast.Variants[i])
 		p.line("")
 	}
 	if len(planned.Dropped) > 0 {
@@ -35,6 +37,7 @@ func Plan(w io.Writer, s *spec.Spec, planned *plan.Plan, launches []engine.Launc
 	if slices.ContainsFunc(planned.Variants, func(v plan.Variant) bool { return v.Server.Engine().Traits().Simulated }) {
 		p.sayf(plain, "Note: the sim engine gives SIMULATED figures.")
 	}
+	p.sweepForecast(planned, forecast)
 	p.sayf(bold, "%s: %s, %s, %s", s.Name,
 		count(len(planned.Variants), "variant"), count(planned.Repeats, "repeat"), count(planned.NumPoints(), "point"))
 	return buffered.Flush()

@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/agenda"
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/planner"
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/spec"
 	"github.com/infersweep/infersweep/internal/store"
@@ -139,7 +140,9 @@ where: ["kv_fraction < 0.85"], workloads: [{isl: 8, osl: 4}], load: {concurrency
 		p, err := plan.Expand(s)
 		require.NoError(t, err)
 		launch := engine.Launch{Argv: []string{"serve", "a model"}, Config: map[string]any{"kv": map[string]any{"fraction": 0.8}}}
-		require.NoError(t, Plan(&out, s, p, []engine.Launch{launch}))
+		forecast, err := planner.Forecast(p, s.GPU)
+		require.NoError(t, err)
+		require.NoError(t, Plan(&out, s, p, []engine.Launch{launch}, forecast))
 	})
 }
 

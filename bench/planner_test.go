@@ -1,0 +1,87 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/infersweep/infersweep/internal/planner"
+	"github.com/infersweep/infersweep/internal/planner/calibrate"
+	"github.com/infersweep/infersweep/internal/testenv/product"
+)
+
+// BenchmarkPlannerAccuracy prints the table of docs/planner.md, and the constants to ship.
+func BenchmarkPlannerAccuracy(b *testing.B) {
+	for b.Loop() {
+		checks, err := calibrate.LeaveOneModelOut(calibrate.Hopper())
+		require.NoError(b, err)
+		printChecks("Hopper, each model predicted from the others", checks)
+		b.ReportMetric(100*calibrate.MedianError(checks), "%median-error")
+		require.LessOrEqual(b, calibrate.MedianError(checks), 0.30)
+
+		fit, err := calibrate.Fit(calibrate.Hopper())
+		require.NoError(b, err)
+		fmt.Printf("Fitted on all: compute %.3f, experts %.3f\n", fit.ComputeEfficiency, fit.ExpertEfficiency)
+
+		var blackwell []calibrate.Check
+		for _, f := range planner.Published() {
+			if f.GPU == "B200" {
+				predicted, ok := f.Predict(fit)
+				require.True(b, ok, f.Model)
+				blackwell = append(blackwell, calibrate.Check{Figure: f, Predicted: predicted})
+			}
+		}
+		printChecks("B200, never fitted", blackwell)
+		b.ReportMetric(100*calibrate.MedianError(blackwell), "%median-error-B200")
+	}
+}
+
+func printChecks(title string, checks []calibrate.Check) {
+	fmt.Printf("\n%s\n| Model | GPUs | ISL/OSL | Published | Predicted | Error |\n|---|---|---|--:|--:|--:|\n", title)
+	for _, c := range checks {
+		fmt.Printf("| %s | %d x %s | %d/%d | %.0f | %.0f | %+.0f%% |\n",
+			c.Model, c.Settings.Int("tp", 1), c.GPU, c.ISL, c.OSL, c.OutputTPSPerGPU, c.Predicted, 100*c.Miss())
+	}
+}
+
+const tenThousandVariants = `
+name: large
+engine: trtllm
+model: openai/gpt-oss-120b
+gpu: H200
+server: {tp: 4, ep: 4}
+grid:
+  max_batch_size: {from: 16, to: 400, step: 16}
+  max_num_tokens: {from: 2048, to: 21504, step: 1024}
+  kv_fraction: [0.5, 0.6, 0.7, 0.8, 0.9]
+  moe_backend: [CUTLASS, TRITON]
+  attention_dp: [false, true]
+workloads: [{isl: 1024, osl: 1024}]
+load: {concurrency: [8, 64, 512]}
+`
+
+// BenchmarkPlanTenThousand times the whole command, with an estimate for each of 30,000 points.
+func BenchmarkPlanTenThousand(b *testing.B) {
+	f := product.NewFolder(b)
+	f.Write("spec.yaml", tenThousandVariants)
+	f.Run("version") // builds the binary
+	timed := func(unit string, args ...string) string {
+		began := time.Now()
+		out := f.Run(args...)
+		b.ReportMetric(time.Since(began).Seconds(), unit)
+		return out.Stdout
+	}
+	for b.Loop() {
+		timed("s/text", "plan", "spec.yaml")
+		var got struct {
+			Variants []struct{}
+			Estimate planner.Sweep
+		}
+		require.NoError(b, json.Unmarshal([]byte(timed("s/json", "plan", "spec.yaml", "--json")), &got))
+		require.Len(b, got.Variants, 10000)
+		require.Equal(b, 30000, got.Estimate.EstimatedPoints)
+	}
+}
