@@ -33,7 +33,7 @@ func (a *app) showPlan(path string, overrides []string) error {
 	site := engine.Site{Port: engine.UsualPort, ConfigPath: trial.ConfigFile, GPU: s.GPU}
 	launches := make([]engine.Launch, len(p.Variants))
 	for i, v := range p.Variants {
-		if launches[i], err = v.Server.Engine().Launch(v.Server, site); err != nil {
+		if launches[i], err = v.Server.Launch(site); err != nil {
 			return badInput(fmt.Errorf("%s: variant %s: %w", path, view.Clean(v.Label), err))
 		}
 	}

@@ -195,6 +195,9 @@ func (x *expander) resolve(s *server, c candidate) (_ engine.Server, ok bool) {
 		x.problems.Add(c.Pos, "model is not set for this variant")
 		return resolved, false
 	}
+	if normalise := resolved.Engine().Traits().Normalise; normalise != nil {
+		normalise(resolved.Settings)
+	}
 	for _, problem := range resolved.Validate() {
 		ok = false
 		if b := s.bindings[problem.Key]; b == nil {
