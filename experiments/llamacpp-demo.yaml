@@ -1,4 +1,4 @@
-# Real llama.cpp on the CPU, with a 15 MB mixture-of-experts model of random
+# Real llama.cpp on the CPU, with a 30 MB mixture-of-experts model of random
 # weights. Speed depends on a model's shape and not on its weights, so the
 # measurements are real although the text is noise. `make demo` writes the model.
 name: llamacpp-demo
@@ -11,9 +11,9 @@ grid:
   max_batch_size: [1, 4, 8]   # slots
   max_num_tokens: [32, 512]   # tokens per step
 workloads:
-  - {isl: 64, osl: 48}
+  - {isl: 48, osl: 24}
 load:
   concurrency: [1, 4, 8]
-  requests: "${max(10, 3 * concurrency)}"
-  warmup: "${concurrency}"
+  requests: "${max(6, 2 * concurrency)}"
+  warmup: 2
 slo: {ttft_p50_ms: 250, tpot_p50_ms: 15}

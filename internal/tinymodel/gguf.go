@@ -21,11 +21,8 @@ const (
 	typeArray   = 9
 )
 
-// Types of tensor elements.
-const (
-	elementF32 = 0
-	elementF16 = 1
-)
+// elementF32 is the type of every tensor's elements.
+const elementF32 = 0
 
 // section is a run of GGUF's little-endian values.
 type section []byte
@@ -69,7 +66,7 @@ func (g *gguf) array(name string, elementType uint32, length int) *section {
 
 // tensor starts a tensor, innermost dimension first, and returns the section
 // that takes its elements and their number.
-func (g *gguf) tensor(name string, elementType uint32, shape ...int) (*section, int) {
+func (g *gguf) tensor(name string, shape ...int) (*section, int) {
 	g.tensors++
 	g.items.align()
 	g.index.text(name + ".weight")
@@ -79,7 +76,7 @@ func (g *gguf) tensor(name string, elementType uint32, shape ...int) (*section, 
 		g.index.u64(size)
 		count *= size
 	}
-	g.index.u32(elementType)
+	g.index.u32(elementF32)
 	g.index.u64(len(g.items))
 	return &g.items, count
 }

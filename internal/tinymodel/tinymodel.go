@@ -4,12 +4,9 @@
 package tinymodel
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math/rand/v2"
-
-	"github.com/x448/float16"
 )
 
 const (
@@ -44,7 +41,7 @@ type model struct {
 	random *rand.Rand
 }
 
-// Write writes the model as a GGUF file of about 15 MB, the same bytes every time.
+// Write writes the model as a GGUF file of about 30 MB, the same bytes every time.
 func Write(w io.Writer) error {
 	m := model{random: rand.New(rand.NewPCG(1, 1))}
 	tokens, firstPiece := vocabulary()
@@ -114,28 +111,26 @@ func (m *model) block(prefix string) {
 	m.matrix(prefix+"attn_v", 0, embedding, kvHeads*headSize)
 	m.matrix(prefix+"attn_output", 0, embedding, embedding)
 	m.norm(prefix + "ffn_norm")
-	router, count := m.tensor(prefix+"ffn_gate_inp", elementF32, embedding, experts)
-	for range count {
-		router.f32(m.weight())
-	}
+	m.matrix(prefix+"ffn_gate_inp", 0, embedding, experts)
 	m.matrix(prefix+"ffn_gate_exps", 0, embedding, feedForward, experts)
 	m.matrix(prefix+"ffn_up_exps", 0, embedding, feedForward, experts)
 	m.matrix(prefix+"ffn_down_exps", 0, feedForward, embedding, experts)
 }
 
 func (m *model) norm(name string) {
-	items, count := m.tensor(name, elementF32, embedding)
+	items, count := m.tensor(name, embedding)
 	for range count {
 		items.f32(1)
 	}
 }
 
-// matrix adds a random half-precision tensor that begins with that many zeros.
+// matrix adds a random tensor that begins with that many zeros. Portable builds
+// of llama.cpp run single precision several times faster than half.
 func (m *model) matrix(name string, zeros int, shape ...int) {
-	items, count := m.tensor(name, elementF16, shape...)
-	*items = append(*items, make([]byte, 2*zeros)...)
+	items, count := m.tensor(name, shape...)
+	*items = append(*items, make([]byte, 4*zeros)...)
 	for range count - zeros {
-		*items = binary.LittleEndian.AppendUint16(*items, float16.Fromfloat32(m.weight()).Bits())
+		items.f32(m.weight())
 	}
 }
 
