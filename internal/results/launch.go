@@ -1,0 +1,9 @@
+package results
+
+// What a launch revealed.
+var (
+	ImageDigest      = label("image_digest", Text, "Digest of the container image")
+	KVCapacityTokens = metric("kv_capacity_tokens", Int, Higher, "Tokens that the KV cache holds per attention rank, from the engine's log")
+	OOMComponent     = label("oom_component", Text, "What did not fit in memory, where the engine names it")
+	Neighbours       = metric("neighbours", Int, Lower, "The most other servers of this store that ran on the host during the point")
+)

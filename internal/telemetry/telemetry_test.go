@@ -1,0 +1,79 @@
+package telemetry
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+// watch summarises a server that gives these replies: one before the point, and the last after it.
+func watch(t *testing.T, replies ...string) results.Row {
+	next := 0
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, replies[next])
+		next++
+	}))
+	defer server.Close()
+	w := newEngineWatch(t.Context(), engine.API{URL: server.URL})
+	require.NotNil(t, w)
+	start := time.Now()
+	for i := 1; i < len(replies); i++ {
+		w.sample(t.Context(), start, i == len(replies)-1)
+	}
+	row := results.NewRow()
+	w.summarise(row)
+	return row
+}
+
+func assertColumns(t *testing.T, row results.Row, wanted map[*results.Column]float64) {
+	for c, v := range wanted {
+		assert.InDelta(t, v, row.Value(c), 1e-9, c.Name)
+	}
+}
+
+func TestCountersStartFromThePointAndTheIdleEndIsLeftOut(t *testing.T) {
+	scrape := func(running, preempted, hits, queries string) string {
+		return `vllm:num_requests_running{engine="0"} ` + running + "\n" + `vllm:num_requests_running{engine="1"} ` + running + `
+vllm:kv_cache_usage_perc{engine="0"} 0.2
+vllm:kv_cache_usage_perc{engine="1"} 0.6
+# TYPE vllm:num_preemptions_total counter
+vllm:num_preemptions_total ` + preempted + "\nvllm:prefix_cache_hits_total " + hits + "\nvllm:prefix_cache_queries_total " + queries + "\n"
+	}
+	row := watch(t, scrape("0", "100", "900", "1000"), scrape("6", "101", "910", "1100"), scrape("0", "103", "950", "1200"))
+	assertColumns(t, row, map[*results.Column]float64{
+		results.RunningMean: 12, results.KVUsageMax: 0.4, results.Preemptions: 3, results.EnginePrefixHitRate: 0.25,
+	})
+	assert.Nil(t, row.Value(results.WaitingMean), "missing is not zero")
+}
+
+func TestRanksOfOneReplicaCountOnce(t *testing.T) {
+	r, ok := readPrometheus([]byte(`sglang:num_running_reqs{dp_rank="0",tp_rank="0"} 5
+sglang:num_running_reqs{dp_rank="0",tp_rank="1"} 5
+sglang:num_running_reqs{dp_rank="1",tp_rank="2"} 7
+sglang:token_usage NaN
+`))
+	require.True(t, ok)
+	assert.Equal(t, 12.0, *r.running)
+	assert.Nil(t, r.kvUsage)
+}
+
+func TestStepsAreWeightedByLengthAndWarmUpIsDrained(t *testing.T) {
+	step := func(ms, active, scheduled, reused, missed string) string {
+		return `{"iterLatencyMS":` + ms + `,"numActiveRequests":` + active + `,"numQueuedRequests":2,
+			"kvCacheStats":{"maxNumBlocks":10,"usedNumBlocks":5,"reusedBlocks":` + reused + `,"missedBlocks":` + missed + `},
+			"inflightBatchingStats":{"numScheduledRequests":` + scheduled + `,"numPausedRequests":1}}`
+	}
+	row := watch(t, "["+step("500", "99", "99", "50", "0")+"]", "["+step("10", "8", "8", "50", "20")+"]", "[]", "["+step("30", "8", "4", "60", "30")+"]")
+	assertColumns(t, row, map[*results.Column]float64{
+		results.RunningMean: 5, results.RunningMax: 8, results.WaitingMax: 6, results.KVUsageMean: 0.5,
+		results.StepMeanMS: 20, results.Preemptions: 2, results.EnginePrefixHitRate: 0.25,
+	})
+}
