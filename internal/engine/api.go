@@ -3,10 +3,15 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/infersweep/infersweep/internal/sim"
 )
 
 // API is a running server's control routes.
@@ -45,15 +50,57 @@ func (a API) Version(ctx context.Context) string {
 	return ""
 }
 
+// Metrics returns the body of the metrics route, if there is one.
+func (a API) Metrics(ctx context.Context) (body []byte, ok bool) {
+	status, body, err := a.get(ctx, "/metrics")
+	return body, err == nil && status == http.StatusOK
+}
+
+// ServedModel is the first entry of /v1/models, as far as the server tells.
+type ServedModel struct {
+	ID         string
+	Vocabulary int
+	Simulated  bool
+}
+
+// FirstModel asks what the server serves.
+func (a API) FirstModel(ctx context.Context) ServedModel {
+	_, body, _ := a.get(ctx, "/v1/models")
+	first := gjson.GetBytes(body, "data.0")
+	return ServedModel{ID: first.Get("id").String(), Vocabulary: int(first.Get("meta.n_vocab").Int()), Simulated: a.Version(ctx) == sim.Version}
+}
+
+// Complete returns the greedy continuation of a prompt.
+func (a API) Complete(ctx context.Context, model, prompt string, tokens int) (string, error) {
+	// A server's first request can compile kernels for minutes.
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	request := text(map[string]any{"model": model, "prompt": prompt, "max_tokens": tokens, "temperature": 0})
+	status, body, err := a.call(ctx, http.MethodPost, "/v1/completions", request)
+	if err != nil {
+		return "", err
+	}
+	answer := gjson.GetBytes(body, "choices.0.text")
+	if status != http.StatusOK || !gjson.ValidBytes(body) || !answer.Exists() {
+		return "", fmt.Errorf("HTTP %d: %.200q", status, body)
+	}
+	return answer.String(), nil
+}
+
 func (a API) get(ctx context.Context, route string) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
+	return a.call(ctx, http.MethodGet, route, "")
+}
+
+func (a API) call(ctx context.Context, method, route, payload string) (status int, body []byte, err error) {
 	base := strings.TrimSuffix(strings.TrimRight(a.URL, "/"), "/v1")
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base+route, nil)
+	request, err := http.NewRequestWithContext(ctx, method, base+route, strings.NewReader(payload))
 	if err != nil {
 		return 0, nil, err
 	}
 	request.Close = true
+	request.Header.Set("Content-Type", "application/json")
 	if a.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+a.Key)
 	}
@@ -62,6 +109,6 @@ func (a API) get(ctx context.Context, route string) (status int, body []byte, er
 		return 0, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err = io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	body, err = io.ReadAll(io.LimitReader(response.Body, 32<<20))
 	return response.StatusCode, body, err
 }

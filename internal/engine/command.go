@@ -11,19 +11,11 @@ import (
 // command launches any OpenAI-compatible server from an argv template. No shell is involved.
 type command struct{}
 
-var commandTraits = func() *Traits {
-	var accepts []string
-	for _, k := range Keys {
-		if k.Column != nil {
-			accepts = append(accepts, k.Name)
-		}
-	}
-	return &Traits{
-		Accepts:    append(accepts, "command", "native", "env", "secret_env", "api_key_env"),
-		GPUs:       parallelProduct,
-		NamesModel: true,
-	}
-}()
+var commandTraits = &Traits{
+	Accepts:    append(allKnobs(), "command", "native", "env", "image", "mounts", "secret_env", "api_key_env", "output_check"),
+	GPUs:       parallelProduct,
+	NamesModel: true,
+}
 
 var placeholder = regexp.MustCompile(`\{[a-z_][\w.-]*\}`)
 

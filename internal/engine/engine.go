@@ -20,11 +20,14 @@ type Engine interface {
 }
 
 var engines = map[string]Engine{
-	"trtllm":   trtllm{},
-	"llamacpp": llamacpp{},
-	"sim":      simulator{},
-	"command":  command{},
-	"endpoint": endpoint{},
+	"trtllm":       trtllm{},
+	"trtllm-bench": trtllmBench{},
+	"vllm":         vllm{},
+	"sglang":       sglang{},
+	"llamacpp":     llamacpp{},
+	"sim":          simulator{},
+	"command":      command{},
+	"endpoint":     endpoint{},
 }
 
 // Lookup returns the engine of that name, or nil.
@@ -43,12 +46,22 @@ type Traits struct {
 	// Rewrite, if set, normalises a native key before Spellings is consulted. An
 	// empty key drops the setting.
 	Rewrite func(key string, value any) (newKey string, newValue any, note string)
+	// Normalise, if set, rewrites spellings whose meaning depends on other settings.
+	Normalise func(Settings)
 	// Reserved native keys are ones that we set ourselves.
 	Reserved []string
 	// GPUs derives the GPU count from the knobs. Nil means that they do not tell.
 	GPUs func(Settings) int
 	// Failures are tried in order on the log of a server that has died.
 	Failures []Signature
+	// KVTokens finds the KV cache's capacity in the log.
+	KVTokens  pattern
+	Overrides []Override
+	// Entrypoint is the program to run in the engine's image, if the image's own
+	// entry point does not take a whole command.
+	Entrypoint string
+	// Offline engines serve nothing: each launch measures one Batch and exits.
+	Offline bool
 	// External servers are already running; we neither start nor stop them.
 	External bool
 	// Simulated servers use no real GPU.
@@ -65,6 +78,16 @@ type Site struct {
 	ConfigPath string
 	// GPU is the type that the spec asks for, if any.
 	GPU string
+	// Runtime is docker or podman, Container the name to use, and Devices the leased GPUs.
+	Runtime, Container string
+	Devices            []string
+	Batch              *Batch
+}
+
+// Batch is the point that an offline engine measures.
+type Batch struct {
+	Dataset, Report               string
+	Concurrency, Requests, Warmup int
 }
 
 // Loopback is the address that every launched server binds.
@@ -80,6 +103,8 @@ type Install struct {
 	Fingerprint string
 	// GPUs is set when only the installation can tell how many are used.
 	GPUs *int
+	// Runtime and ImageDigest are set for a container.
+	Runtime, ImageDigest string
 }
 
 // Setting is a key, in its canonical spelling, and its value.

@@ -1,51 +1,70 @@
 package engine
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Signature is log text that explains why a server died.
 type Signature struct {
-	// pattern is compiled on first use, to keep start-up quick.
-	pattern     func() *regexp.Regexp
+	line        pattern
 	outOfMemory bool
 }
 
-func lines(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`.*(?:` + pattern + `).*`) })
-}
+func outOfMemory(text string) Signature { return Signature{found(`.*(?:` + text + `).*`), true} }
 
-func outOfMemory(pattern string) Signature {
-	return Signature{pattern: lines(pattern), outOfMemory: true}
-}
-
-func rejected(pattern string) Signature { return Signature{pattern: lines(pattern)} }
+func rejected(text string) Signature { return Signature{found(`.*(?:` + text + `).*`), false} }
 
 var (
 	anyOutOfMemory = outOfMemory(`(?i)out of memory|OutOfMemoryError|cannot allocate memory`)
 	anyError       = rejected(`(?i)\b(\w*error|exception|fatal|panic)\b`)
+	// Only TensorRT-LLM names what did not fit.
+	oomComponent = found(`component could not be created: (.+)`)
 )
 
-// Explain finds the line that says why the server died, if there is one, and
-// whether it ran out of memory.
-func (s Server) Explain(log string) (cause string, oom bool) {
-	signatures := s.Engine().Traits().Failures
-	// Memory comes first: engines follow it with errors of other kinds.
-	split := slices.IndexFunc(signatures, func(sig Signature) bool { return !sig.outOfMemory })
-	if split < 0 {
-		split = len(signatures)
-	}
-	for _, sig := range slices.Concat(signatures[:split], []Signature{anyOutOfMemory}, signatures[split:], []Signature{anyError}) {
-		if matches := sig.pattern().FindAllString(log, -1); matches != nil {
-			cause = strings.Join(strings.Fields(matches[len(matches)-1]), " ")
-			return strings.ToValidUTF8(cause[:min(len(cause), 400)], ""), sig.outOfMemory
-		}
-	}
-	return "", false
+// componentAdvice says which knob shrinks each component, by the start of its name.
+var componentAdvice = [][2]string{
+	{"KV cache", "lower kv_fraction"},
+	{"Model", "lower max_num_tokens, or raise tp or pp"},
+	{"Initial KV", "lower max_num_tokens"},
+	{"Additional executor", "lower max_num_tokens"},
+	{"Sampler", "lower max_seq_len"},
 }
 
-// LoggedBySimulator reports whether the stand-in wrote the log, whichever adapter launched it.
-func LoggedBySimulator(log string) bool { return strings.Contains(log, "infersweep simulator") }
+// Failure is what a log says of a server's death. Cause is empty if it says nothing.
+type Failure struct {
+	Cause       string
+	OutOfMemory bool
+	Component   string
+}
+
+// Explain finds the line that says why the server died.
+func (s Server) Explain(log string) Failure {
+	// Memory comes first: engines follow it with errors of other kinds.
+	signatures := slices.Concat(s.Engine().Traits().Failures, []Signature{anyOutOfMemory, anyError})
+	for _, memory := range []bool{true, false} {
+		for _, signature := range signatures {
+			if signature.outOfMemory != memory {
+				continue
+			}
+			if lines := signature.line().FindAllString(log, -1); lines != nil {
+				return describeFailure(lines[len(lines)-1], memory, log)
+			}
+		}
+	}
+	return Failure{}
+}
+
+func describeFailure(line string, memory bool, log string) Failure {
+	line = strings.Join(strings.Fields(line), " ")
+	f := Failure{Cause: strings.ToValidUTF8(line[:min(len(line), 400)], ""), OutOfMemory: memory}
+	if memory {
+		f.Component = strings.TrimSpace(oomComponent.last(log))
+	}
+	for _, advice := range componentAdvice {
+		if strings.HasPrefix(f.Component, advice[0]) {
+			f.Cause += " (" + advice[1] + ")"
+		}
+	}
+	return f
+}

@@ -16,6 +16,8 @@ type Launch struct {
 	Env []string
 	// Config, if not nil, is written as YAML to the site's ConfigPath.
 	Config map[string]any
+	// Cleanup removes what outlives the process tree, such as a container.
+	Cleanup []string
 }
 
 // Shell returns the launch as one line to paste into a shell.
@@ -52,15 +54,18 @@ func environment(s Settings) []string {
 	return pairs
 }
 
-// knobFlags renders the knobs that are set, given each one's flag.
-func knobFlags(s Settings, flags map[string]string) []string {
-	var argv []string
-	for _, k := range Keys {
-		if flag, ok := flags[k.Name]; ok && s.Has(k.Name) {
-			argv = append(argv, flag, s.Text(k.Name))
+// flagsOf returns the native settings, and the knobs under the engine's names for them.
+func flagsOf(s Settings, names map[string]string) Settings {
+	flags := s.Below(nativePrefix)
+	for knob, flag := range names {
+		if s.Has(knob) {
+			flags[flag] = s[knob]
 		}
 	}
-	return argv
+	if flag := names["moe_backend"]; flags.Has(flag) {
+		flags[flag] = strings.ToLower(flags.Text(flag))
+	}
+	return flags
 }
 
 // nativeFlags renders settings as long flags. True is a bare flag, a list is
@@ -99,7 +104,25 @@ func dashed(key string, value any) (string, any, string) {
 
 // launched lists the settings that every engine we start accepts, after its knobs.
 func launched(knobs ...string) []string {
-	return append(knobs, "native", "env", "executable", "secret_env", "api_key_env")
+	return append(knobs, "native", "env", "executable", "image", "mounts", "secret_env", "api_key_env", "output_check")
+}
+
+func allKnobs() []string {
+	var names []string
+	for _, k := range Keys {
+		if k.Column != nil {
+			names = append(names, k.Name)
+		}
+	}
+	return names
+}
+
+// spellingsOf reverses a table of each knob's own name in an engine, and adds more.
+func spellingsOf(names, more map[string]string) map[string]string {
+	for knob, name := range names {
+		more[name] = knob
+	}
+	return more
 }
 
 func parallelProduct(s Settings) int { return s.Int("tp", 1) * s.Int("pp", 1) * s.Int("dp", 1) }

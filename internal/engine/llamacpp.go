@@ -37,7 +37,9 @@ var llamacppTraits = &Traits{
 		}
 		return key, value, note
 	},
-	Reserved: []string{"host", "port", "model", "m"},
+	Reserved:   []string{"host", "port", "model", "m"},
+	Entrypoint: "/app/llama-server",
+	KVTokens:   found(`llama_context: n_ctx += (\d+)`),
 	Failures: []Signature{
 		outOfMemory(`failed to allocate|insufficient memory|std::bad_alloc`),
 		rejected(`error: invalid argument|error while handling argument|error loading model|couldn't bind`),
@@ -51,7 +53,7 @@ func (llamacpp) Launch(s Server, at Site) (Launch, error) {
 	if filepath.IsAbs(s.Model()) {
 		modelFlag = "--model"
 	}
-	native := s.Settings.Below(nativePrefix)
+	native := flagsOf(s.Settings, map[string]string{"max_batch_size": "parallel", "max_num_tokens": "batch-size"})
 	derived := Settings{}
 	if s.Settings.Has("max_seq_len") {
 		// The context is divided among the slots.
@@ -70,7 +72,6 @@ func (llamacpp) Launch(s Server, at Site) (Launch, error) {
 	return Launch{
 		Argv: slices.Concat(
 			[]string{s.program("llama-server"), modelFlag, s.Model(), "--host", Loopback, "--port", strconv.Itoa(at.Port)},
-			knobFlags(s.Settings, map[string]string{"max_batch_size": "--parallel", "max_num_tokens": "--batch-size"}),
 			nativeFlags(native, true)),
 		Env: environment(s.Settings),
 	}, nil

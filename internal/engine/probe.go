@@ -18,10 +18,11 @@ import (
 // InstallKey is equal for servers that one probe can answer for.
 func (s Server) InstallKey() string {
 	relevant := Settings{}
-	for _, key := range []string{"engine", "model", "executable", "url", "secret_env", "api_key_env", "native.gpu-layers", "native.device"} {
+	for _, key := range []string{"engine", "model", "executable", "image", "mounts", "url", "secret_env", "api_key_env", "native.gpu-layers", "native.device"} {
 		relevant[key] = s.Settings[key]
 	}
-	if launch, err := s.Engine().Launch(s, Site{}); err == nil && s.Settings.Has("command") {
+	if s.Settings.Has("command") {
+		launch, _ := s.Engine().Launch(s, Site{})
 		relevant["command"] = launch.Argv[:min(2, len(launch.Argv))]
 	}
 	sum := sha256.Sum256([]byte(text(relevant)))
@@ -60,14 +61,22 @@ func probePython(s Server, usual, distribution string) (Install, error) {
 	if err != nil {
 		return Install{}, err
 	}
-	var install Install
-	prefix := filepath.Dir(filepath.Dir(path))
-	found, _ := fs.Glob(os.DirFS(prefix), "lib*/python*/*-packages/"+distribution+"-*.dist-info")
-	if len(found) > 0 {
-		install.Version = strings.TrimSuffix(strings.TrimPrefix(filepath.Base(found[0]), distribution+"-"), ".dist-info")
+	install := Install{Version: versionBeside(path, distribution)}
+	// pipx and `uv tool` link to the program in its own environment.
+	if target, err := filepath.EvalSymlinks(path); err == nil && install.Version == "" {
+		install.Version = versionBeside(target, distribution)
 	}
 	install.Fingerprint, err = fingerprint(s, install.Version, path)
 	return install, err
+}
+
+func versionBeside(program, distribution string) string {
+	prefix := os.DirFS(filepath.Dir(filepath.Dir(program)))
+	found, _ := fs.Glob(prefix, "lib*/python*/*-packages/"+distribution+"-*.dist-info")
+	if len(found) == 0 {
+		return ""
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(filepath.Base(found[0]), distribution+"-"), ".dist-info")
 }
 
 // fingerprint hashes a version, some programs and the model, if that is on disk.

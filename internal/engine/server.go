@@ -79,6 +79,7 @@ func (s Server) Describe(install Install) (results.Row, error) {
 	row.SetText(results.Engine, s.EngineName())
 	row.SetText(results.Model, s.Settings.Text("model"))
 	row.SetText(results.EngineVersion, install.Version)
+	row.SetText(results.ImageDigest, install.ImageDigest)
 	row.SetText(results.EngineFingerprint, install.Fingerprint)
 	if gpus := s.NumGPUs(install); gpus != nil {
 		row.SetInt(results.NumGPUs, *gpus)
@@ -102,6 +103,16 @@ func KnobRow(knobs Settings) (results.Row, error) {
 		}
 	}
 	return row, nil
+}
+
+// Speculative reports whether any engine's setting for speculative decoding is on.
+func (s Server) Speculative() bool {
+	for name, value := range s.Settings.Below(nativePrefix) {
+		if value != nil && value != false && (strings.HasPrefix(name, "spec") && !strings.HasPrefix(name, "special") || name == "model-draft") {
+			return true
+		}
+	}
+	return false
 }
 
 // Model returns the model as the engine is given it: an absolute path if it is
@@ -138,7 +149,7 @@ func (s Server) program(usual string) string {
 	if name == "" {
 		name = usual
 	}
-	if strings.ContainsRune(name, '/') {
+	if strings.ContainsRune(name, '/') && !s.Settings.Has("image") {
 		return s.resolve(name)
 	}
 	return name
@@ -146,18 +157,22 @@ func (s Server) program(usual string) string {
 
 // Secrets reads the variables that the spec names, on this host.
 func (s Server) Secrets() (values []string, apiKey string, err error) {
-	names := s.Settings.List("secret_env")
-	if name := s.Settings.Text("api_key_env"); name != "" {
-		names, apiKey = append(names, name), os.Getenv(name)
-	}
-	for _, name := range names {
+	for _, name := range s.secretNames() {
 		value := os.Getenv(name)
 		if value == "" {
 			return nil, "", fmt.Errorf("the spec names the secret %s, but that variable is not set", name)
 		}
 		values = append(values, value)
 	}
-	return values, apiKey, nil
+	return values, os.Getenv(s.Settings.Text("api_key_env")), nil
+}
+
+func (s Server) secretNames() []string {
+	names := s.Settings.List("secret_env")
+	if name := s.Settings.Text("api_key_env"); name != "" {
+		names = append(names, name)
+	}
+	return names
 }
 
 // URL returns the base address of the server when it is launched at the site.

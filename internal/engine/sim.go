@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/sim"
@@ -15,6 +16,7 @@ type simulator struct{}
 var simulatorTraits = func() *Traits {
 	traits := *trtllmTraits
 	traits.Simulated = true
+	traits.Accepts = slices.DeleteFunc(slices.Clone(traits.Accepts), func(key string) bool { return key == "image" || key == "mounts" })
 	return &traits
 }()
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/infersweep/infersweep/internal/results"
 )
 
 // trtllm launches trtllm-serve. Whether flags or YAML win has changed between
@@ -32,11 +34,9 @@ var trtllmFlags = []string{"backend", "log_level", "served_model_name", "reasoni
 var trtllmTraits = &Traits{
 	Accepts: launched("max_batch_size", "max_num_tokens", "kv_fraction", "moe_backend", "tp", "pp", "ep",
 		"attention_dp", "max_seq_len", "kv_dtype", "chunked_prefill", "config_file"),
-	Spellings: trtllmSpellings(),
-	Rewrite: func(key string, value any) (string, any, string) {
-		return strings.TrimLeft(key, "-"), value, ""
-	},
-	Reserved: []string{"host", "port", "model", "config", "extra_llm_api_options"},
+	Spellings: trtllmKnobs,
+	Rewrite:   modernise,
+	Reserved:  []string{"host", "port", "model", "config", "extra_llm_api_options"},
 	GPUs: func(s Settings) int {
 		return s.Int("tp", 1) * s.Int("pp", 1) * s.Int("native.context_parallel_size", 1)
 	},
@@ -47,24 +47,25 @@ var trtllmTraits = &Traits{
 		rejected(`validation errors? for .*(\n.*){0,2}`),
 		rejected(`must equal to|No such option|No GPU devices found|Failed to bind socket|NCCL error|MPI worker exited unexpectedly`),
 	},
+	KVTokens: found(`for max tokens in paged KV cache \((\d+)\)`),
+	Overrides: []Override{
+		{Knob: results.MoEBackend, Value: "CUTLASS", line: found(`Using CutlassFusedMoE instead`)},
+	},
 }
 
-func trtllmSpellings() map[string]string {
-	spellings := map[string]string{
-		"tp_size":                           "tp",
-		"pp_size":                           "pp",
-		"ep_size":                           "ep",
-		"kv_cache_dtype":                    "kv_dtype",
-		"moe_backend":                       "moe_backend",
-		"free_gpu_memory_fraction":          "kv_fraction",
-		"kv_cache_free_gpu_memory_fraction": "kv_fraction",
-		"kv_cache_free_gpu_mem_fraction":    "kv_fraction",
-	}
-	for knob, path := range trtllmPaths {
-		spellings[path] = knob
-	}
-	return spellings
-}
+var trtllmKnobs = spellingsOf(trtllmPaths, map[string]string{
+	"tp":                                "tp",
+	"pp":                                "pp",
+	"ep":                                "ep",
+	"tp_size":                           "tp",
+	"pp_size":                           "pp",
+	"ep_size":                           "ep",
+	"kv_cache_dtype":                    "kv_dtype",
+	"moe_backend":                       "moe_backend",
+	"free_gpu_memory_fraction":          "kv_fraction",
+	"kv_cache_free_gpu_memory_fraction": "kv_fraction",
+	"kv_cache_free_gpu_mem_fraction":    "kv_fraction",
+})
 
 func (trtllm) Traits() *Traits { return trtllmTraits }
 
@@ -73,24 +74,44 @@ func (trtllm) Launch(s Server, at Site) (Launch, error) {
 }
 
 func trtllmServe(s Server, at Site, program ...string) (Launch, error) {
-	config, flags, err := trtllmConfig(s.Settings)
+	config, flags, err := trtllmConfig(s.Settings, trtllmFlags)
 	if err != nil {
 		return Launch{}, err
 	}
+	if !config.Has("enable_iter_perf_stats") {
+		config["enable_iter_perf_stats"] = true // or /metrics stays empty
+	}
 	argv := slices.Concat(program, []string{s.Model(), "--host", Loopback, "--port", strconv.Itoa(at.Port)},
 		nativeFlags(flags, false), []string{"--extra_llm_api_options", at.ConfigPath})
-	return Launch{Argv: argv, Env: environment(s.Settings), Config: config.Nest()}, nil
+	return Launch{Argv: argv, Env: trtllmEnvironment(s.Settings), Config: config.Nest()}, nil
+}
+
+// trtllmEnvironment also exports env_overrides, which the engine applies too late for what it reads on import.
+func trtllmEnvironment(s Settings) []string {
+	all := Settings{}
+	for name, value := range s.Below(nativePrefix + "env_overrides.") {
+		all.Put(envPrefix+name, value)
+	}
+	for name, value := range s.Below(envPrefix) {
+		all[envPrefix+name] = value
+	}
+	return environment(all)
 }
 
 // trtllmConfig splits the settings into the YAML's keys and command-line flags.
-func trtllmConfig(s Settings) (config, flags Settings, err error) {
+func trtllmConfig(s Settings, flagNames []string) (config, flags Settings, err error) {
 	config, flags = s.Below(nativePrefix), Settings{"backend": "pytorch"}
-	for _, name := range trtllmFlags {
+	for _, name := range flagNames {
 		if config.Has(name) {
 			flags[name] = config[name]
 		}
 		if name != "backend" {
 			delete(config, name)
+		}
+	}
+	for name, value := range s.Below(envPrefix) {
+		if override := "env_overrides." + name; config.Has(override) {
+			config[override] = value // or the engine would put the old value back
 		}
 	}
 	for knob, path := range trtllmPaths {

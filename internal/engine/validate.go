@@ -20,10 +20,14 @@ func settingError(key, format string, args ...any) *SettingError {
 	return &SettingError{Key: key, Cause: fmt.Sprintf(format, args...)}
 }
 
-var (
-	secretName   = regexp.MustCompile(`(?i)(hf[-_]|hub[-_]|access[-_]|auth[-_])token$|api[-_]?key$|secret([-_](access[-_])?key)?$|password$`)
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-)
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+var secretEndings = []string{"hf_token", "hub_token", "access_token", "auth_token", "api_key", "apikey", "secret", "secret_key", "access_key", "password"}
+
+func looksSecret(name string) bool {
+	name = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
+	return slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
 
 // Validate returns every setting that the engine cannot honour.
 func (s Server) Validate() []*SettingError {
@@ -40,7 +44,7 @@ func (s Server) Validate() []*SettingError {
 	if len(problems) > 0 {
 		return problems
 	}
-	if _, err := e.Launch(s, Site{Port: UsualPort}); err != nil {
+	if _, err := s.Launch(Site{Port: UsualPort}); err != nil {
 		if problem, ok := errors.AsType[*SettingError](err); ok {
 			return []*SettingError{problem}
 		}
@@ -52,17 +56,19 @@ func (s Server) Validate() []*SettingError {
 func (s Server) validateKey(traits *Traits, key string) *SettingError {
 	group, name, _ := strings.Cut(key, ".")
 	switch {
-	case key == "engine" || key == "model" || key == "num_gpus":
+	case key == "engine" || key == "model" || key == "num_gpus" || key == "exclusive":
 		return nil
 	case !slices.Contains(traits.Accepts, group):
 		return settingError(key, "is not a setting of the %s engine, which takes %s", s.EngineName(), strings.Join(traits.Accepts, ", "))
-	case secretName.MatchString(name):
+	case looksSecret(name):
 		return settingError(key, "looks like a secret, and settings are stored in the clear; name a variable in secret_env or api_key_env instead")
 	case group == "native" && slices.Contains(traits.Reserved, name):
 		return settingError(key, "is set by infersweep itself")
 	case group == "env" && !variableName.MatchString(name):
 		return settingError(key, "is not the name of an environment variable")
-	case key == "env.CUDA_VISIBLE_DEVICES":
+	case key == "image" && strings.HasPrefix(s.Settings.Text(key), "-"):
+		return settingError(key, "is not the name of an image")
+	case key == "env.CUDA_VISIBLE_DEVICES" || key == "native.env_overrides.CUDA_VISIBLE_DEVICES":
 		return settingError(key, "is set from the trial's GPU lease; choose GPUs with --gpus")
 	case key == "api_key_env" && !variableName.MatchString(s.Settings.Text(key)),
 		key == "secret_env" && slices.ContainsFunc(s.Settings.List(key), func(n string) bool { return !variableName.MatchString(n) }):

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// sglang launches SGLang's server, through Python or its own `sglang` program.
+type sglang struct{}
+
+var sglangFlags = map[string]string{
+	"kv_fraction":  "mem-fraction-static",
+	"moe_backend":  "moe-runner-backend",
+	"tp":           "tp-size",
+	"pp":           "pp-size",
+	"dp":           "dp-size",
+	"ep":           "ep-size",
+	"attention_dp": "enable-dp-attention",
+	"max_seq_len":  "context-length",
+	"kv_dtype":     "kv-cache-dtype",
+}
+
+// sglangTotals are flags that SGLang divides among attention ranks, where our knobs are per rank.
+var sglangTotals = map[string]string{"max_batch_size": "max-running-requests", "max_num_tokens": "chunked-prefill-size"}
+
+var sglangTraits = &Traits{
+	Accepts: launched(append(allKnobs(), "config_file")...),
+	Spellings: spellingsOf(sglangFlags, map[string]string{
+		"tp": "tp", "tensor-parallel-size": "tp", "pipeline-parallel-size": "pp", "dp": "dp", "data-parallel-size": "dp",
+		"ep": "ep", "expert-parallel-size": "ep",
+		"max-running-requests": "native.max-running-requests", "chunked-prefill-size": "native.chunked-prefill-size",
+	}),
+	Rewrite:   dashed,
+	Normalise: sglangPerRank,
+	Reserved:  []string{"host", "port", "model", "model-path", "config"},
+	GPUs: func(s Settings) int {
+		if s.Bool("attention_dp") {
+			return s.Int("tp", 1) * s.Int("pp", 1)
+		}
+		return parallelProduct(s)
+	},
+	Failures: []Signature{
+		outOfMemory(`Not enough memory. Please try to increase|leave no GPU memory for the KV cache|Try to lower your batch size`),
+		rejected(`error: (unrecognized arguments|argument)|Capture cuda graph failed|(Value|Assertion|Import|OS)Error`),
+	},
+	KVTokens: found(`max_total_num_tokens=(\d+)`),
+}
+
+// sglangRanks returns the attention ranks of one server. Without dp, each of the tp GPUs is one.
+func sglangRanks(s Settings) int {
+	switch {
+	case !s.Bool("attention_dp"):
+		return 1
+	case s.Int("dp", 1) > 1:
+		return s.Int("dp", 1)
+	}
+	return s.Int("tp", 1)
+}
+
+// sglangPerRank turns the totals that a user gave under SGLang's names into knobs.
+func sglangPerRank(s Settings) {
+	if off := nativePrefix + "chunked-prefill-size"; s[off] == -1 && !s.Has("chunked_prefill") {
+		s["chunked_prefill"] = false
+		delete(s, off)
+	}
+	for knob, flag := range sglangTotals {
+		if total := s.Int(nativePrefix+flag, 0); total > 0 && total%sglangRanks(s) == 0 && !s.Has(knob) {
+			s[knob] = total / sglangRanks(s)
+			delete(s, nativePrefix+flag)
+		}
+	}
+}
+
+func (sglang) Traits() *Traits { return sglangTraits }
+
+func (sglang) Launch(s Server, at Site) (Launch, error) {
+	flags, ranks := flagsOf(s.Settings, sglangFlags), sglangRanks(s.Settings)
+	for knob, flag := range sglangTotals {
+		if s.Settings.Has(knob) && flags[flag] != nil {
+			return Launch{}, settingError(nativePrefix+flag, "is also set by %s; drop one, or set this to null", knob)
+		}
+		if s.Settings.Has(knob) {
+			flags[flag] = s.Settings.Int(knob, 0) * ranks
+		}
+	}
+	if s.Settings["chunked_prefill"] == false {
+		if s.Settings.Has("max_num_tokens") {
+			flags["max-prefill-tokens"] = s.Settings["max_num_tokens"]
+		}
+		flags["chunked-prefill-size"] = -1
+	}
+	if flags["kv-cache-dtype"] == "fp8" {
+		flags["kv-cache-dtype"] = "fp8_e4m3"
+	}
+	reports := []string{"enable-metrics", "enable-cache-report"}
+	if ranks > 1 {
+		flags["dp-size"], reports = ranks, append(reports, "enable-metrics-for-all-schedulers")
+	}
+	for _, flag := range reports {
+		if !flags.Has(flag) {
+			flags[flag] = true
+		}
+	}
+	address := []string{"--model-path", s.Model(), "--host", Loopback, "--port", strconv.Itoa(at.Port)}
+	return Launch{Argv: slices.Concat(sglangProgram(s), address, nativeFlags(flags, false)), Env: environment(s.Settings)}, nil
+}
+
+func sglangProgram(s Server) []string {
+	switch program := s.program("python3"); {
+	case strings.HasPrefix(filepath.Base(program), "python"):
+		return []string{program, "-m", "sglang.launch_server"}
+	case filepath.Base(program) == "sglang":
+		return []string{program, "serve"}
+	default:
+		return []string{program}
+	}
+}
+
+var sglangVersion = regexp.MustCompile(`(?m)^sglang=(\S+)`)
+
+func (sglang) Probe(ctx context.Context, s Server) (Install, error) {
+	install, err := probePython(s, "python3", "sglang")
+	program := sglangProgram(s)
+	if err != nil || install.Version != "" || !slices.Contains(program, "-m") {
+		return install, err
+	}
+	// A shim, such as pyenv's, has no packages beside it.
+	answer := askProgram(ctx, s, program[0], "-c", "import importlib.metadata as m; print('sglang=' + m.version('sglang'))")
+	if strings.Contains(answer, "PackageNotFoundError") {
+		return install, fmt.Errorf("SGLang is not installed for %s; install it, or set executable to the Python that has it", program[0])
+	}
+	if match := sglangVersion.FindStringSubmatch(answer); match != nil {
+		install.Version = match[1]
+		install.Fingerprint, err = fingerprint(s, install.Version)
+	}
+	return install, err
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+)
+
+// trtllmBench runs `trtllm-bench throughput`, which loads the engine in its own
+// process, feeds it a dataset and writes a report. There is no server.
+type trtllmBench struct{}
+
+// trtllmBenchFlags are the knobs that it must be told directly, or its own heuristics choose.
+var trtllmBenchFlags = map[string]string{
+	"tp":             "tp",
+	"pp":             "pp",
+	"ep":             "ep",
+	"max_batch_size": "max_batch_size",
+	"max_num_tokens": "max_num_tokens",
+	"max_seq_len":    "max_seq_len",
+	"kv_fraction":    "kv_cache_free_gpu_mem_fraction",
+}
+
+// trtllmBenchOwnFlags may be given through native.
+var trtllmBenchOwnFlags = []string{"backend", "streaming", "eos_id", "scheduler_policy", "iteration_log", "request_json"}
+
+var trtllmBenchTraits = func() *Traits {
+	traits := *trtllmTraits
+	traits.Offline = true
+	traits.Reserved = []string{"model", "config", "extra_llm_api_options", "dataset", "report_json", "concurrency", "num_requests", "warmup"}
+	return &traits
+}()
+
+func (trtllmBench) Traits() *Traits { return trtllmBenchTraits }
+
+func (trtllmBench) Launch(s Server, at Site) (Launch, error) {
+	config, flags, err := trtllmConfig(s.Settings, trtllmBenchOwnFlags)
+	if err != nil {
+		return Launch{}, err
+	}
+	for knob, flag := range trtllmBenchFlags {
+		if s.Settings.Has(knob) {
+			flags[flag] = s.Settings[knob]
+			delete(config, trtllmPaths[knob])
+		}
+	}
+	// A block in the YAML replaces the tool's own, which has the flag's fraction and no
+	// prefix cache. Its warm-up repeats measured prompts, so a cache would flatter it.
+	if len(config.Below("kv_cache_config.")) > 0 {
+		if s.Settings.Has("kv_fraction") {
+			config[trtllmPaths["kv_fraction"]] = s.Settings["kv_fraction"]
+		}
+		if reuse := "kv_cache_config.enable_block_reuse"; !config.Has(reuse) {
+			config[reuse] = false
+		}
+	}
+	if !flags.Has("streaming") {
+		flags["streaming"] = true // or there is no TTFT or TPOT
+	}
+	batch := cmp.Or(at.Batch, &Batch{Dataset: "dataset.jsonl", Report: "report.json"})
+	flags["dataset"], flags["report_json"], flags["extra_llm_api_options"] = batch.Dataset, batch.Report, at.ConfigPath
+	if at.Batch != nil {
+		flags["num_requests"], flags["warmup"] = batch.Requests, batch.Warmup
+	}
+	if batch.Concurrency > 0 {
+		flags["concurrency"] = batch.Concurrency
+	}
+	argv := []string{s.program("trtllm-bench"), "--model", s.Model()}
+	if filepath.IsAbs(s.Model()) {
+		argv = append(argv, "--model_path", s.Model())
+	}
+	return Launch{Argv: slices.Concat(argv, []string{"throughput"}, nativeFlags(flags, false)), Env: trtllmEnvironment(s.Settings), Config: config.Nest()}, nil
+}
+
+func (trtllmBench) Probe(_ context.Context, s Server) (Install, error) {
+	return probePython(s, "trtllm-bench", "tensorrt_llm")
+}
