@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/agenda"
 	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/task"
 	"github.com/infersweep/infersweep/internal/trial"
 )
@@ -75,8 +77,14 @@ func (r runs) giveUp(in task.GiveUp) error {
 	return job.GiveUp(r.Store, in.Ticket, in.Cause)
 }
 
-func (r runs) finish(_ context.Context, in task.End) error {
+// strangerAttempts lets another worker have a go when one with a copy of the store takes the task.
+const strangerAttempts = 6
+
+func (r runs) finish(ctx context.Context, in task.End) error {
 	run, err := r.Store.Run(in.RunID)
+	if errors.Is(err, store.ErrNoRun) && activity.GetInfo(ctx).Attempt >= strangerAttempts {
+		return temporal.NewNonRetryableApplicationError(err.Error(), task.ErrRefused, nil)
+	}
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func BenchmarkResume(b *testing.B) {
 			for b.Loop() {
 				f := product.NewFolder(b)
 				if server == "external" {
-					f.Env = append(f.Env, "TEMPORAL_ADDRESS="+f.Temporal().Address)
+					f.Cluster()
 				}
 				f.Write("spec.yaml", "name: x\nengine: sim\nmodel: demo-moe\nworkloads: [{isl: 32, osl: 64}]\nload: {concurrency: [1, 2, 3, 4], warmup: 0}")
 				run := f.Start("run", "spec.yaml")

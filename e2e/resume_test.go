@@ -47,7 +47,7 @@ func TestResumeAfterSIGKILL(t *testing.T) {
 		t.Run(server, func(t *testing.T) {
 			f := folder(t)
 			if server == "external" {
-				f.Env = append(f.Env, "TEMPORAL_ADDRESS="+f.Temporal().Address)
+				f.Cluster()
 			}
 			release := heldSweep(f, "a")
 			run := f.Start("run", "a.yaml", "--fresh")

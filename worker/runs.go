@@ -23,7 +23,12 @@ func (c *Connection) Submit(ctx context.Context, workflow string, run task.Run) 
 	return err
 }
 
-// Wait returns when a run's workflow has ended, however it did; the store says
+// Failed is the error of a run that stopped early.
+type Failed struct{ cause string }
+
+func (f Failed) Error() string { return f.cause }
+
+// Wait returns when a run's workflow has ended; unless it Failed, the store says
 // how. It outlasts outages of an external server, and fails with ErrNoServer
 // when another process's embedded one has died.
 func (c *Connection) Wait(ctx context.Context, runID string) error {
@@ -36,6 +41,9 @@ func (c *Connection) Wait(ctx context.Context, runID string) error {
 	})
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		err := c.client.GetWorkflow(ctx, task.WorkflowID(runID), "").Get(ctx, nil)
+		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+			return Failed{failure.Message()}
+		}
 		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); ended || err == nil {
 			return nil
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/runs"
 	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/telemetry"
 	"github.com/infersweep/infersweep/internal/version"
 	"github.com/infersweep/infersweep/internal/view"
 )
@@ -53,10 +54,11 @@ func (a *app) benchCommand() *cobra.Command {
 
 func (a *app) bench(ctx context.Context, job *agenda.Job, specText string) error {
 	server := job.Variants[0].Server
-	if _, _, err := server.Secrets(); err != nil {
+	_, _, err := server.Secrets()
+	if err = errors.Join(err, job.EnsureFileLimit()); err != nil {
 		return badInput(err)
 	}
-	install, err := server.Engine().Probe(ctx, server)
+	install, err := server.Probe(ctx)
 	if err != nil {
 		return err
 	}
@@ -109,7 +111,7 @@ func (a *app) measureOnce(ctx context.Context, job *agenda.Job, install engine.I
 	} else if err != nil {
 		return row, err
 	}
-	measured, err := measure.Benchmark(ctx, target, point, staging, nil)
+	measured, err := telemetry.Benchmark(ctx, target, point, nil, staging, nil)
 	if err == nil {
 		row.Merge(measured)
 		row.DivideByGPUs()

@@ -99,5 +99,5 @@ func endWorkflow(ctx context.Context, conn *worker.Connection, st *store.Store, 
 	if err := conn.Cancel(ctx, run.ID); err != nil {
 		return err
 	}
-	return conn.Wait(ctx, run.ID)
+	return wait(ctx, conn, st, run.ID)
 }

@@ -38,6 +38,7 @@ func (a *app) commands() []*cobra.Command {
 		a.paretoCommand(),
 		a.logsCommand(),
 		a.versionCommand(),
+		a.workerCommand(),
 		a.simCommand(),
 	}
 }

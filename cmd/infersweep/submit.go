@@ -142,6 +142,11 @@ func (s *submission) useCluster() (bool, error) {
 	if unmet := fleet.Unmet(workers, need); unmet != "" {
 		return false, badInput(fmt.Errorf("cannot submit from %s: %s", s.data, unmet))
 	}
+	for _, w := range workers {
+		if !w.Serves(need) {
+			s.notef("warning: the worker on %s is refused: it sees a different store, at %s", view.Clean(w.Host), view.Clean(w.StorePath))
+		}
+	}
 	return true, nil
 }
 
@@ -219,7 +224,7 @@ func (s *submission) follow(display *progress.Display) (stopWorker func() error,
 			display.Notef("warning: %v", err)
 		}
 	})()
-	return stopWorker, conn.Wait(s.quitting, s.run.ID)
+	return stopWorker, wait(s.quitting, conn, s.store, s.run.ID)
 }
 
 func (s *submission) conclude() error {

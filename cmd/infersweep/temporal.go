@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,21 @@ func attach(ctx context.Context, st *store.Store, run store.Run, address string)
 		return worker.Attach(ctx, st.Dir())
 	}
 	return worker.Dial(ctx, cmp.Or(address, run.Temporal))
+}
+
+// wait returns when the run has ended and the store says how. Workers that do not see the store cannot record that.
+func wait(ctx context.Context, conn *worker.Connection, st *store.Store, runID string) error {
+	err := conn.Wait(ctx, runID)
+	failure, failed := errors.AsType[worker.Failed](err)
+	if !failed {
+		return err
+	}
+	run, err := st.Run(runID)
+	if err != nil || run.State != store.RunOpen {
+		return err
+	}
+	run.State, run.Error, run.EndedAt = store.RunFailed, failure.Error(), time.Now().UTC()
+	return st.SaveRun(run)
 }
 
 // hostFlags say what this machine offers.

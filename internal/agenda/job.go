@@ -83,6 +83,10 @@ func (j *Job) Row(v plan.Variant, cell plan.Cell, repeat int, install engine.Ins
 	row.SetInt(results.Repeat, repeat)
 	row.SetText(results.Harness, results.OwnHarness)
 	row.SetText(results.HarnessVersion, version.String())
+	if v.Server.Engine().Traits().Offline {
+		row.SetText(results.Harness, v.Server.EngineName())
+		row.SetText(results.HarnessVersion, install.Version)
+	}
 	row.SetText(results.GPU, v.Server.GPUType(install, j.GPU, ""))
 	return row, nil
 }

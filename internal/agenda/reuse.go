@@ -43,7 +43,7 @@ var errEngineChanged = Refusal{errors.New("the engine, model files or GPU type c
 	"so it cannot be continued; run the same command again to start a new one")}
 
 // reusable returns the row that stands for a point, if there is one.
-func (s *storedRows) reusable(pointID string, p placement) (results.Row, bool, error) {
+func (s *storedRows) reusable(pointID string, p placement, skip string) (results.Row, bool, error) {
 	rows := s.byPoint[pointID]
 	if i := slices.IndexFunc(rows, func(r results.Row) bool { return r.Text(results.RunID) == s.run.ID }); i >= 0 {
 		if rows[i].OK() && !slices.Contains(p.setups, setupOf(rows[i])) {
@@ -57,7 +57,7 @@ func (s *storedRows) reusable(pointID string, p placement) (results.Row, bool, e
 	for _, row := range rows {
 		switch {
 		case row.Text(results.Status) == results.StatusSkipped:
-			if row.Text(results.Error) == p.unmet {
+			if row.Text(results.Error) == skip {
 				return row, true, nil
 			}
 		case slices.Contains(p.setups, setupOf(row)):

@@ -1,6 +1,7 @@
 package agenda
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/fleet"
+	"github.com/infersweep/infersweep/internal/loadgen"
 	"github.com/infersweep/infersweep/internal/results"
 )
 
@@ -26,21 +28,32 @@ type Survey struct {
 // Probe inspects, on this host, each installation that the job uses.
 func (j *Job) Probe(ctx context.Context) map[string]Probed {
 	installs := map[string]Probed{}
+	tooManyStreams := j.EnsureFileLimit()
 	for _, v := range j.Variants {
 		key := v.Server.InstallKey()
 		if _, done := installs[key]; done {
 			continue
 		}
-		install, err := v.Server.Engine().Probe(ctx, v.Server)
-		if err == nil {
-			_, _, err = v.Server.Secrets()
-		}
+		install, err := v.Server.Probe(ctx)
+		_, _, unsetSecret := v.Server.Secrets()
+		err = cmp.Or(err, unsetSecret, tooManyStreams)
 		installs[key] = Probed{Install: install}
 		if err != nil {
 			installs[key] = Probed{Problem: err.Error()}
 		}
 	}
 	return installs
+}
+
+// EnsureFileLimit makes room in this process for the job's heaviest load, or says why there is none.
+func (j *Job) EnsureFileLimit() error {
+	streams := 0
+	for _, v := range j.Variants {
+		for _, cell := range v.Cells {
+			streams = max(streams, cell.Load.MaxStreams())
+		}
+	}
+	return loadgen.EnsureFileLimit(streams)
 }
 
 // Refusal is a reason to stop a run that trying again will not cure.

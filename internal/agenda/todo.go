@@ -1,6 +1,7 @@
 package agenda
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/fleet"
 	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/planner"
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/store"
 )
@@ -101,7 +103,8 @@ func (d *draft) add(variant, repeat int, p placement) error {
 	var pending []int
 	for i, cell := range v.Cells {
 		pointID := plan.PointID(cell.ID, repeat)
-		row, found, err := d.stored.reusable(pointID, p)
+		skip := d.job.skipReason(v, cell, p)
+		row, found, err := d.stored.reusable(pointID, p, skip)
 		if err != nil {
 			return err
 		}
@@ -109,8 +112,8 @@ func (d *draft) add(variant, repeat int, p placement) error {
 		switch {
 		case found:
 			holder, d.reusesOK = row.Text(results.RunID), d.reusesOK || row.OK()
-		case p.unmet != "":
-			if row, err = d.job.unmeasured(v, cell, repeat, p.install, results.StatusSkipped, p.unmet); err != nil {
+		case skip != "":
+			if row, err = d.job.unmeasured(v, cell, repeat, p.install, results.StatusSkipped, skip); err != nil {
 				return err
 			}
 			d.skipped = append(d.skipped, row)
@@ -123,6 +126,16 @@ func (d *draft) add(variant, repeat int, p placement) error {
 		d.tickets = append(d.tickets, Ticket{RunID: d.job.RunID, Variant: variant, Repeat: repeat, Cells: cells, Need: p.need})
 	}
 	return nil
+}
+
+// skipReason says why a cell cannot be measured, or is empty.
+func (j *Job) skipReason(v plan.Variant, cell plan.Cell, p placement) string {
+	gpu := j.GPU
+	alike := !slices.ContainsFunc(p.setups, func(s setup) bool { return s.gpu != p.setups[0].gpu })
+	if gpu == "" && alike && len(p.setups) > 0 && !p.need.Simulated {
+		gpu = p.setups[0].gpu
+	}
+	return cmp.Or(planner.Impossible(v.Server, cell.Workload, gpu), planner.Unsupported(v.Server, cell.Workload, cell.Load), p.unmet)
 }
 
 func (j *Job) unmeasured(v plan.Variant, cell plan.Cell, repeat int, install engine.Install, status, cause string) (results.Row, error) {

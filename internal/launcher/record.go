@@ -104,6 +104,17 @@ func Reap(recordDir string) (int, error) {
 	return count, err
 }
 
+// Count returns how many servers are recorded in recordDir.
+func Count(recordDir string) (servers int) {
+	entries, _ := os.ReadDir(recordDir) // no folder means none
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), recordSuffix) {
+			servers++
+		}
+	}
+	return servers
+}
+
 // isOurs matters because a record names a command that we would run.
 func isOurs(entry fs.DirEntry) bool {
 	info, err := entry.Info()

@@ -14,7 +14,7 @@ func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
 	if err != nil {
-		missing(t, name+" on PATH")
+		Missing(t, name+" on PATH")
 	}
 	return path
 }
@@ -25,12 +25,13 @@ func Python(t testing.TB, modules ...string) string {
 	python := Program(t, "python3")
 	const find = "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))"
 	if exec.Command(python, append([]string{"-c", find}, modules...)...).Run() != nil {
-		missing(t, "Python with "+strings.Join(modules, ", "))
+		Missing(t, "Python with "+strings.Join(modules, ", "))
 	}
 	return python
 }
 
-func missing(t testing.TB, what string) {
+// Missing ends a test that cannot run without something.
+func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
 		t.Fatalf("this test needs %s, and may not be skipped in CI", what)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,6 +17,7 @@ import (
 	"github.com/infersweep/infersweep/internal/launcher"
 	"github.com/infersweep/infersweep/internal/measure"
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/sanity"
 )
 
 // Start is the input of Launch.
@@ -42,7 +42,7 @@ func (r *Runner) Launch(ctx context.Context, in Start) (out Launched, err error)
 			return err
 		}
 		s.report.step("launch", "")
-		if err := r.start(ctx, s); err != nil {
+		if err := s.start(ctx); err != nil {
 			return err
 		}
 		out = Launched{Status: s.facts.Text(results.Status), Cause: s.facts.Text(results.Error)}
@@ -70,7 +70,7 @@ func (r *Runner) open(ctx context.Context, in Start) error {
 	}
 	s := &session{
 		job: job, variant: variant, repeat: in.Ticket.Repeat, lease: in.Lease, install: probed.Install,
-		dir: r.Store.TrialDir(job.RunID, in.Lease.Trial), facts: results.NewRow(),
+		dir: r.Store.TrialDir(job.RunID, in.Lease.Trial), recordDir: RecordDir(r.Store, r.Worker.Host), facts: results.NewRow(),
 	}
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return err
@@ -108,70 +108,61 @@ func (r *Runner) claimGPUs(ctx context.Context, s *session) (err error) {
 	return host.WaitFree(ctx, s.lease.GPUs, func(busy string) { s.report.step("lease", "waiting: "+busy) })
 }
 
-func (r *Runner) start(ctx context.Context, s *session) error {
-	server := s.variant.Server
-	port, err := launcher.FreePort()
-	if err != nil {
+func (s *session) start(ctx context.Context) (err error) {
+	server, traits := s.variant.Server, s.variant.Server.Engine().Traits()
+	s.site = engine.Site{
+		ConfigPath: filepath.Join(s.dir, ConfigFile), GPU: s.job.GPU,
+		Runtime: s.install.Runtime, Container: "infersweep-" + s.job.RunID + "-" + s.lease.Trial,
+	}
+	for _, gpu := range s.lease.GPUs {
+		s.site.Devices = append(s.site.Devices, gpu.Key())
+	}
+	if s.site.Port, err = launcher.FreePort(); err != nil {
 		return err
 	}
-	site := engine.Site{Port: port, ConfigPath: filepath.Join(s.dir, ConfigFile), GPU: s.job.GPU}
-	s.target = measure.Target{URL: server.URL(site)}
+	s.target = measure.Target{URL: server.URL(s.site)}
 	if s.secrets, s.target.APIKey, err = server.Secrets(); err != nil {
 		return Unfit{err}
 	}
-	if server.Engine().Traits().NamesModel {
+	if traits.NamesModel {
 		s.target.Model = server.Model()
 	}
-	if server.Engine().Traits().External {
+	if traits.Offline {
 		return nil
 	}
-	command, err := s.command(site)
-	if err != nil {
-		return err
+	if !traits.External {
+		began := time.Now()
+		if err := s.startProcess(); err != nil {
+			return err
+		}
+		if err := s.awaitReady(ctx, began); err != nil {
+			return err
+		}
 	}
-	command.RecordDir = RecordDir(r.Store, r.Worker.Host)
-	began := time.Now()
-	if s.process, err = launcher.Start(command); err != nil {
-		return err
+	if s.facts.Text(results.Status) == "" {
+		s.checkOutput(ctx)
 	}
-	return s.awaitReady(ctx, began)
+	return nil
 }
 
-// command writes the config file and returns what to run.
-func (s *session) command(site engine.Site) (launcher.Command, error) {
+func (s *session) api() engine.API { return engine.API{URL: s.target.URL, Key: s.target.APIKey} }
+
+func (s *session) checkOutput(ctx context.Context) {
 	server := s.variant.Server
-	launch, err := server.Engine().Launch(server, site)
-	if err != nil {
-		return launcher.Command{}, err
+	insisted := server.Settings.Bool("output_check")
+	if !insisted && (server.Settings.Has("output_check") || s.process == nil) {
+		return
 	}
-	config, err := launch.ConfigYAML()
-	if err == nil && config != nil {
-		err = os.WriteFile(site.ConfigPath, config, 0o666)
+	s.report.step("output check", "")
+	// A hub name or a file on disk is a trained model.
+	verdict := sanity.Check(ctx, s.api(), s.target.Model, strings.Contains(server.Model(), "/"), insisted)
+	if verdict.Doubt != "" {
+		s.facts.Warn(verdict.Doubt)
 	}
-	if err != nil {
-		return launcher.Command{}, err
+	if verdict.Broken != "" {
+		s.facts.Fail(results.StatusInvalid, verdict.Broken)
+		s.finish(s.facts)
 	}
-	site.Port = engine.UsualPort
-	shown, err := server.Engine().Launch(server, site)
-	s.facts.SetText(results.Command, shown.Shell())
-	env := append(os.Environ(), launch.Env...)
-	if devices, pinned := s.devices(); pinned {
-		env = append(env, "CUDA_VISIBLE_DEVICES="+devices)
-	}
-	dir := server.Dir
-	if _, missing := os.Stat(dir); missing != nil {
-		dir = s.dir // only the data directory has to be shared between hosts
-	}
-	return launcher.Command{Argv: launch.Argv, Env: env, Dir: dir, LogPath: s.logPath(), Secrets: s.secrets}, err
-}
-
-// devices returns the GPUs that the server may see. It is not pinned on a host whose GPUs we cannot list.
-func (s *session) devices() (devices string, pinned bool) {
-	var keys []string
-	for _, gpu := range s.lease.GPUs {
-		keys = append(keys, gpu.Key())
-	}
-	return strings.Join(keys, ","), len(keys) == s.lease.Need.GPUs
 }
 
 var portTaken = regexp.MustCompile(`(?i)address already in use|Failed to bind socket|couldn't bind`)
@@ -183,23 +174,19 @@ func (s *session) awaitReady(ctx context.Context, began time.Time) error {
 		waiting, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
 	}
-	api := engine.API{URL: s.target.URL, Key: s.target.APIKey}
-	err := s.process.WaitReady(waiting, api.Ready)
+	err := s.process.WaitReady(waiting, s.api().Ready)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if err == nil {
 		s.facts.SetNumber(results.LaunchS, time.Since(began).Seconds())
 		if s.install.Version == "" {
-			s.facts.SetText(results.EngineVersion, api.Version(ctx))
+			s.facts.SetText(results.EngineVersion, s.api().Version(ctx))
 		}
 	} else if err := s.failLaunch(err); err != nil {
 		return err
 	}
-	if engine.LoggedBySimulator(s.logHead()) {
-		s.facts.SetText(results.Source, results.SourceSimulated)
-	}
-	return nil
+	return s.readLog()
 }
 
 func (s *session) failLaunch(failure error) error {
@@ -217,15 +204,4 @@ func (s *session) failLaunch(failure error) error {
 		return errors.New("another program took the server's port: " + s.facts.Text(results.Error))
 	}
 	return nil
-}
-
-// logHead returns the start-up part of the log.
-func (s *session) logHead() string {
-	file, err := os.Open(s.logPath())
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }()
-	head, _ := io.ReadAll(io.LimitReader(file, 16<<20))
-	return string(head)
 }

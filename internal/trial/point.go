@@ -6,10 +6,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/fleet"
 	"github.com/infersweep/infersweep/internal/measure"
 	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/telemetry"
 )
 
 // Step names one point of a running trial.
@@ -32,7 +33,8 @@ type Failed struct {
 
 func (s *session) point(cell plan.Cell) measure.Point {
 	point := s.job.Point(cell, s.repeat)
-	if s.process == nil {
+	point.Speculative = s.variant.Server.Speculative()
+	if s.variant.Server.Engine().Traits().External {
 		point.Salt = s.lease.Trial // it may still have an earlier attempt's prompts cached
 	}
 	return point
@@ -44,6 +46,9 @@ func (r *Runner) Warmup(ctx context.Context, in Step) error {
 		cell := s.variant.Cells[in.Cell]
 		if s.measured, err = s.row(cell); err != nil {
 			return err
+		}
+		if s.variant.Server.Engine().Traits().Offline {
+			return nil
 		}
 		s.report.step("warm-up", results.LoadLabel(s.measured))
 		err = measure.Warmup(ctx, s.target, s.point(cell), s.report.count)
@@ -61,18 +66,38 @@ func (r *Runner) Benchmark(ctx context.Context, in Step) error {
 		if err := os.MkdirAll(s.staging(), 0o777); err != nil {
 			return err
 		}
-		if s.measured.Text(results.Status) == "" {
-			s.report.step("benchmark", results.LoadLabel(s.measured))
-			row, err := measure.Benchmark(ctx, s.target, s.point(s.variant.Cells[in.Cell]), s.staging(), s.report.count)
-			if err != nil {
-				return err
-			}
-			s.absorb(row)
+		s.report.step("benchmark", results.LoadLabel(s.measured))
+		run := s.runOnline
+		if s.variant.Server.Engine().Traits().Offline {
+			run = s.runOffline
 		}
-		err := s.checkServer(ctx)
+		neighbours := s.watchNeighbours()
+		err := run(ctx, s.point(s.variant.Cells[in.Cell]))
+		if most := neighbours(); s.process != nil { // an external server's host is unknown
+			s.measured.SetInt(results.Neighbours, most)
+		}
 		s.finish(s.measured)
 		return err
 	})
+}
+
+func (s *session) runOnline(ctx context.Context, point measure.Point) error {
+	if stalledInWarmup := s.measured.Text(results.Status) != ""; !stalledInWarmup {
+		row, err := telemetry.Benchmark(ctx, s.target, point, s.meteredGPUs(), s.staging(), s.report.count)
+		if err != nil {
+			return err
+		}
+		s.absorb(row)
+	}
+	return s.checkServer(ctx)
+}
+
+// meteredGPUs returns the GPUs whose use says something about the server.
+func (s *session) meteredGPUs() []fleet.GPU {
+	if s.variant.Server.Engine().Traits().Simulated {
+		return nil
+	}
+	return s.lease.GPUs
 }
 
 // absorb adds a measurement to the row, keeping what the launch already knew against it.
@@ -97,7 +122,7 @@ func (s *session) checkServer(ctx context.Context) error {
 	select {
 	case <-s.process.Exited():
 	case <-time.After(200 * time.Millisecond):
-		if timedOut || (engine.API{URL: s.target.URL, Key: s.target.APIKey}).Ready(ctx) {
+		if timedOut || s.api().Ready(ctx) {
 			s.spent = timedOut
 			return nil
 		}

@@ -30,13 +30,13 @@ const stopGrace = 20 * time.Second
 
 // session is one launch of a variant.
 type session struct {
-	job     *agenda.Job
-	variant plan.Variant
-	repeat  int
-	lease   fleet.Lease
-	install engine.Install
-	dir     string
-	report  *reporter
+	job            *agenda.Job
+	variant        plan.Variant
+	repeat         int
+	lease          fleet.Lease
+	install        engine.Install
+	dir, recordDir string
+	report         *reporter
 
 	// stopping ends the step in progress; turn is held during a step.
 	stopping context.Context
@@ -45,6 +45,7 @@ type session struct {
 	idle     atomic.Pointer[time.Time]
 
 	unlock  func()
+	site    engine.Site
 	process *launcher.Process // nil for an external server
 	target  measure.Target
 	secrets []string
@@ -113,11 +114,13 @@ func (s *session) row(cell plan.Cell) (results.Row, error) {
 
 // blame marks a row as failed by a server that has died or been stopped, with the cause that its log gives.
 func (s *session) blame(row results.Row, status, what string) {
-	if cause, oom := s.variant.Server.Explain(launcher.Tail(s.logPath(), 400)); oom {
-		status, what = results.StatusOOM, cause
-	} else if cause != "" {
-		what += ": " + cause
+	failure := s.variant.Server.Explain(s.logEnd())
+	if failure.OutOfMemory {
+		status, what = results.StatusOOM, failure.Cause
+	} else if failure.Cause != "" {
+		what += ": " + failure.Cause
 	}
+	row.SetText(results.OOMComponent, failure.Component)
 	row.Fail(status, what)
 }
 

@@ -203,7 +203,13 @@ func (f *Folder) Launches() int {
 // Await waits for a condition. The limit only keeps a broken test from hanging.
 func (f *Folder) Await(what string, condition func() bool) {
 	f.t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !condition(); time.Sleep(25 * time.Millisecond) {
+	f.AwaitFor(90*time.Second, what, condition)
+}
+
+// AwaitFor is Await with another limit.
+func (f *Folder) AwaitFor(limit time.Duration, what string, condition func() bool) {
+	f.t.Helper()
+	for deadline := time.Now().Add(limit); !condition(); time.Sleep(25 * time.Millisecond) {
 		require.True(f.t, time.Now().Before(deadline), "gave up waiting for %s", what)
 	}
 }

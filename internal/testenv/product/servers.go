@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/fleet"
 	"github.com/infersweep/infersweep/internal/launcher"
 	"github.com/infersweep/infersweep/internal/testenv"
 	"github.com/infersweep/infersweep/internal/tinymodel"
@@ -72,4 +74,56 @@ func (s *Temporal) Kill() {
 // CLI runs Temporal's own command against the server.
 func (s *Temporal) CLI(args ...string) Output {
 	return s.folder.StartProgram("temporal", append(args, "--address", s.Address)...).Finish()
+}
+
+// fakeSMI answers --query-gpu as nvidia-smi does. GPU N draws (N+1) x 100 W, and
+// has as many MiB in use as the file gpuN.used says.
+const fakeSMI = `#!/bin/sh
+fields=$(echo "$1" | cut -d= -f2 | sed 's/,/, /g')
+for n in %s; do
+	used=$(cat "$(dirname "$0")/../gpu$n.used" 2>/dev/null || echo 3)
+	echo "$fields" | sed "s/index/$n/; s/uuid/GPU-fake-$n/; s/name/NVIDIA %s/; s/memory.used/$used/; s/memory.total/81559/;
+		s/utilization.gpu/75/; s/power.draw/$((n + 1))00.00/; s/driver_version/570.1/"
+done
+`
+
+// FakeGPUs puts an nvidia-smi on the commands' PATH that lists GPUs of a type, by their indexes, such as "0 1".
+func (f *Folder) FakeGPUs(kind, indexes string) {
+	f.Write("fakebin/nvidia-smi", fmt.Sprintf(fakeSMI, indexes, kind))
+	f.Env = append(f.Env, "PATH="+f.Path("fakebin")+":"+os.Getenv("PATH"))
+}
+
+// Cluster starts an external Temporal server and points the folder's commands at it.
+func (f *Folder) Cluster() *Temporal {
+	server := f.Temporal()
+	f.Env = append(f.Env, "TEMPORAL_ADDRESS="+server.Address)
+	return server
+}
+
+// Worker starts a worker that plays a host of that name, and waits until it has joined.
+func (f *Folder) Worker(name string, flags ...string) *Process {
+	worker := f.Start(append([]string{"worker", "--name", name}, flags...)...)
+	f.Await(name+" to join", func() bool { return strings.Contains(worker.Printed(), "has joined") })
+	return worker
+}
+
+// GuardedStandIn is StandIn for a server that holds a kernel lock on each of its
+// GPUs while it lives, and writes to the file `clashes` if one is taken. Hosts
+// must have different GPU indexes. Each launch's GPUs are added to the file `launches`.
+func (f *Folder) GuardedStandIn(name, before string) string {
+	testenv.Program(f.t, "flock")
+	return f.StandIn(name, `echo "$CUDA_VISIBLE_DEVICES" >> launches
+fd=3
+for gpu in $(echo "$CUDA_VISIBLE_DEVICES" | tr , ' '); do
+	eval "exec $fd>held-$gpu"
+	flock -n $fd || echo "GPU $gpu" >> clashes
+	fd=$((fd + 1))
+done
+`+before)
+}
+
+// Pool returns the cluster's workers, queue and leases.
+func (f *Folder) Pool() (pool fleet.Pool) {
+	f.JSON(&pool, "status")
+	return pool
 }
