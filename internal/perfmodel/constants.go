@@ -53,7 +53,7 @@ func DefaultConstants() Constants {
 // FittedConstants replaces two of the defaults with their fit to published figures; see planner/calibrate.
 func FittedConstants() Constants {
 	c := DefaultConstants()
-	c.ComputeEfficiency, c.ExpertEfficiency = 0.557, 0.503
+	c.ComputeEfficiency, c.ExpertEfficiency = 0.554, 0.512
 	return c
 }
 

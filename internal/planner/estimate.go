@@ -55,7 +55,7 @@ func estimateWith(c perfmodel.Constants, server engine.Server, w workload.Spec, 
 	if s.impossible(w) != "" {
 		return Prediction{}, false
 	}
-	e, _ := s.estimator(c, gpu)
+	e, _ := s.estimator(c, gpu, &outcomes{})
 	if e == nil {
 		return Prediction{}, false
 	}
@@ -71,10 +71,21 @@ type estimator struct {
 	loaded   *perfmodel.Engine // nil if it does not fit
 	memory   Memory
 	warnings []string
+	played   *outcomes
+	pricing  string
+}
+
+// outcomes lets variants that differ only in KV they never use share a run. It serves one set of constants.
+type outcomes = memo[run, *sched.Outcome]
+
+type run struct {
+	pricing string
+	limits  sched.Limits
+	loop    sched.ClosedLoop
 }
 
 // estimator returns nil, and why, if the server cannot be modelled.
-func (s subject) estimator(c perfmodel.Constants, gpu string) (*estimator, string) {
+func (s subject) estimator(c perfmodel.Constants, gpu string, played *outcomes) (*estimator, string) {
 	switch {
 	case s.family == unmodelled:
 		return nil, "the " + s.EngineName() + " engine is not modelled"
@@ -85,7 +96,7 @@ func (s subject) estimator(c perfmodel.Constants, gpu string) (*estimator, strin
 	case s.gpu == nil || otherForm(gpu, s.gpu):
 		return nil, fmt.Sprintf("the GPU %q is not in the table; %s can name a file of more", gpu, GPUsVariable)
 	}
-	e := &estimator{subject: s, setup: s.setup()}
+	e := &estimator{subject: s, setup: s.setup(), played: played}
 	if s.Settings.Int("num_gpus", e.gpus()) != e.gpus() || s.Settings.Int("native.context_parallel_size", 1) != 1 {
 		return nil, "tp, pp and dp do not account for the server's GPUs"
 	}
@@ -97,6 +108,9 @@ func (s subject) estimator(c perfmodel.Constants, gpu string) (*estimator, strin
 	} else if err != nil {
 		return nil, err.Error()
 	}
+	priced := e.setup.Deployment
+	priced.KVFraction = 0
+	e.pricing = fmt.Sprint(priced)
 	m := e.loaded.Memory
 	e.memory = Memory{true, m.Weights / perfmodel.GiB, m.Used() / perfmodel.GiB, m.KVTokens}
 	if runs, fellBack := e.setup.Backend(); fellBack {
@@ -142,8 +156,13 @@ func (e *estimator) speed(loop sched.ClosedLoop, load loadgen.Load, r Reach) *Sp
 	loop.Requests = cmp.Or(loop.Requests, steadyRounds*loop.Concurrency)
 	tokens := float64(loop.Requests) * float64(loop.Output)
 	loop.Concurrency, loop.Requests = ceilDiv(loop.Concurrency, e.setup.replicas), ceilDiv(loop.Requests, e.setup.replicas)
-	out, err := sched.RunClosedLoop(e.loaded.Limits, loop, e.loaded.StepSeconds)
-	if err != nil {
+	limits, length := e.loaded.Limits, loop.Prompt+loop.Output
+	limits.KVTokens = length * min(limits.KVTokens/length, limits.MaxBatch, loop.Concurrency)
+	out := e.played.get(run{e.pricing, limits, loop}, func() *sched.Outcome {
+		out, err := sched.RunClosedLoop(limits, loop, e.loaded.StepSeconds)
+		return known(out, err == nil)
+	})
+	if out == nil {
 		return nil
 	}
 	s := &Speed{

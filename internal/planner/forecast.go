@@ -57,11 +57,12 @@ func Forecast(p *plan.Plan, gpu string) (*Sweep, error) {
 	}
 	sweep := &Sweep{Variants: make([]Variant, len(p.Variants))}
 	var group sync.WaitGroup
+	var played outcomes
 	workers := runtime.GOMAXPROCS(0)
 	for first := range workers {
 		group.Go(func() {
 			for i := first; i < len(p.Variants); i += workers {
-				sweep.Variants[i] = forecastVariant(p.Variants[i], gpu)
+				sweep.Variants[i] = forecastVariant(p.Variants[i], gpu, &played)
 			}
 		})
 	}
@@ -88,7 +89,7 @@ func (s *Sweep) total(repeats int) {
 	}
 }
 
-func forecastVariant(planned plan.Variant, gpu string) Variant {
+func forecastVariant(planned plan.Variant, gpu string, played *outcomes) Variant {
 	if planned.Server.Engine().Traits().Simulated {
 		gpu = planned.Server.GPUType(engine.Install{}, gpu, "")
 	}
@@ -100,7 +101,7 @@ func forecastVariant(planned plan.Variant, gpu string) Variant {
 		v.Skipped = v.Cells[0].Skipped
 		return v
 	}
-	e, why := s.estimator(perfmodel.FittedConstants(), gpu)
+	e, why := s.estimator(perfmodel.FittedConstants(), gpu, played)
 	if e == nil {
 		v.NoEstimate = why
 		return v

@@ -23,12 +23,21 @@ func (p page) variantForecast(v plan.Variant, f planner.Variant) {
 			p.sayf(yellow, "  %s will be skipped: %s", workload, c.Skipped)
 		}
 		if c.Reach != nil {
-			p.sayf(plain, "    %s at %s: batch %s%s", workload, users(v.Cells[i]), batch(c.Reach), speed(c.Speed))
+			p.row(fmt.Sprintf("%s at %s: batch %s%s", workload, users(v.Cells[i]), batch(c.Reach), speed(c.Speed)))
 		}
 	}
 	for _, warning := range f.Warnings {
 		p.sayf(yellow, "  Warning (estimate): %s", warning)
 	}
+}
+
+// row spares a short line the cost of wrapping.
+func (p page) row(words string) {
+	if line := "    " + Clean(words); len(line) <= width {
+		p.line(line)
+		return
+	}
+	p.sayf(plain, "    %s", words)
 }
 
 func users(c plan.Cell) string {

@@ -2,9 +2,13 @@ package view
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/plan"
@@ -17,12 +21,8 @@ import (
 func Plan(w io.Writer, s *spec.Spec, planned *plan.Plan, launches []engine.Launch, forecast *planner.Sweep) error {
 	p, buffered := newPage(w), bufio.NewWriter(w)
 	p.w = buffered
-	for i, v := range planned.Variants {
-		if err := p.variant(v, launches[i], planned.Repeats); err != nil {
-			return err
-		}
-		p.variantForecast(v, forecast.Variants[i])
-		p.line("")
+	if err := p.variants(planned, launches, forecast); err != nil {
+		return err
 	}
 	if len(planned.Dropped) > 0 {
 		p.sayf(bold, "Dropped")
@@ -41,6 +41,35 @@ func Plan(w io.Writer, s *spec.Spec, planned *plan.Plan, launches []engine.Launc
 	p.sayf(bold, "%s: %s, %s, %s", s.Name,
 		count(len(planned.Variants), "variant"), count(planned.Repeats, "repeat"), count(planned.NumPoints(), "point"))
 	return buffered.Flush()
+}
+
+// variants lays out each variant on any core, as a plan may have many thousands.
+func (p page) variants(planned *plan.Plan, launches []engine.Launch, forecast *planner.Sweep) error {
+	texts := make([]bytes.Buffer, len(planned.Variants))
+	var group errgroup.Group
+	workers := runtime.GOMAXPROCS(0)
+	for first := range workers {
+		group.Go(func() error {
+			for i := first; i < len(texts); i += workers {
+				part, v := page{&texts[i], p.colour}, planned.Variants[i]
+				if err := part.variant(v, launches[i], planned.Repeats); err != nil {
+					return err
+				}
+				part.variantForecast(v, forecast.Variants[i])
+				part.line("")
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i := range texts {
+		if _, err := texts[i].WriteTo(p.w); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p page) variant(v plan.Variant, launch engine.Launch, repeats int) error {
