@@ -14,7 +14,7 @@ func (p page) variantForecast(v plan.Variant, f planner.Variant) {
 		return
 	}
 	if m := f.Memory; m != nil && m.Fits {
-		p.sayf(plain, "  Estimate: fits in %.0f GiB per GPU (%.0f of weights), with %d KV tokens per attention rank", m.UsedGiB, m.WeightsGiB, m.KVTokens)
+		p.briefly(plain, "  Estimate: fits in %.0f GiB per GPU (%.0f of weights), with %d KV tokens per attention rank", m.UsedGiB, m.WeightsGiB, m.KVTokens)
 	}
 	for i, c := range f.Cells {
 		workload := v.Cells[i].Workload.Label()
@@ -23,7 +23,7 @@ func (p page) variantForecast(v plan.Variant, f planner.Variant) {
 			p.sayf(yellow, "  %s will be skipped: %s", workload, c.Skipped)
 		}
 		if c.Reach != nil {
-			p.row(fmt.Sprintf("%s at %s: batch %s%s", workload, users(v.Cells[i]), batch(c.Reach), speed(c.Speed)))
+			p.briefly(plain, "    %s at %s: batch %s%s", workload, users(v.Cells[i]), batch(c.Reach), speed(c.Speed))
 		}
 	}
 	for _, warning := range f.Warnings {
@@ -31,13 +31,14 @@ func (p page) variantForecast(v plan.Variant, f planner.Variant) {
 	}
 }
 
-// row spares a short line the cost of wrapping.
-func (p page) row(words string) {
-	if line := "    " + Clean(words); len(line) <= width {
-		p.line(line)
+// briefly is sayf for lines that a large plan repeats: it spares a short one the cost of wrapping.
+func (p page) briefly(s style, format string, args ...any) {
+	line := Clean(fmt.Sprintf(format, args...))
+	if len(line) > width-2 {
+		p.sayf(s, format, args...)
 		return
 	}
-	p.sayf(plain, "    %s", words)
+	p.line(p.paint(s, line))
 }
 
 func users(c plan.Cell) string {

@@ -80,7 +80,7 @@ func (p page) variant(v plan.Variant, launch engine.Launch, repeats int) error {
 	if v.Baseline {
 		facts += ", the baseline"
 	}
-	p.sayf(bold, "%s (%s)", v.Label, facts)
+	p.briefly(bold, "%s (%s)", v.Label, facts)
 	p.loads(v.Cells)
 	if len(launch.Argv) == 0 {
 		p.sayf(plain, "  Nothing to launch: the server is at %s", v.Server.URL(engine.Site{}))
@@ -101,6 +101,6 @@ func (p page) loads(cells []plan.Cell) {
 		for separator := ""; len(cells) > 0 && cells[0].Workload.Label() == workload; cells, separator = cells[1:], ", " {
 			loads += fmt.Sprintf("%s%d (%d)", separator, cells[0].Load.Concurrency, cells[0].Load.Requests)
 		}
-		p.sayf(plain, "  %s at concurrency (requests): %s", workload, loads)
+		p.briefly(plain, "  %s at concurrency (requests): %s", workload, loads)
 	}
 }
