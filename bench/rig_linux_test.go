@@ -41,7 +41,7 @@ const (
 
 func newRig(b *testing.B) *rig {
 	testenv.Program(b, "taskset")
-	testenv.Program(b, "setsid")
+	testenv.Program(b, "timeout")
 	var allowed unix.CPUSet
 	require.NoError(b, unix.SchedGetaffinity(0, &allowed))
 	if allowed.Count() < 2 {
@@ -94,10 +94,11 @@ type finished struct {
 }
 
 // client adopts the workers that a client leaves behind, so their time counts too.
+// They are in the process group that timeout makes.
 func (r *rig) client(program string, args ...string) finished {
 	require.NoError(r.b, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	defer func() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) }()
-	process := r.StartProgram("setsid", append([]string{"taskset", "-c", r.clientCore, program}, args...)...)
+	process := r.StartProgram("timeout", append([]string{"20m", "taskset", "-c", r.clientCore, program}, args...)...)
 	done := finished{Output: process.Finish()}
 	usage := process.ProcessState.SysUsage().(*syscall.Rusage)
 	done.peakMB = float64(usage.Maxrss) * 1024 / 1e6

@@ -140,6 +140,7 @@ func (ph *phase) run(ctx context.Context, record func(*loadgen.Result) error) er
 		return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errUnusable, err))
 	}
 
+	client.Connect(ctx, ph.Load)
 	done := 0
 	ph.report(done)
 	ph.start = time.Now()
