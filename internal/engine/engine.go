@@ -54,8 +54,8 @@ type Traits struct {
 	GPUs func(Settings) int
 	// Failures are tried in order on the log of a server that has died.
 	Failures []Signature
-	// KVTokens finds the KV cache's capacity in the log.
-	KVTokens  pattern
+	// KVTokens finds the KV cache's capacity in the log, or returns 0.
+	KVTokens  func(s Settings, log string) int
 	Overrides []Override
 	// Entrypoint is the program to run in the engine's image, if the image's own
 	// entry point does not take a whole command.

@@ -33,7 +33,7 @@ func TestLaunch(t *testing.T) {
 	const (
 		knobs  = "max_batch_size: 16, max_num_tokens: 4k, kv_fraction: 0.8, moe_backend: triton, max_seq_len: 2048, kv_dtype: FP8, "
 		serve  = "trtllm-serve org/m --host 127.0.0.1 --port 9 --backend pytorch --extra_llm_api_options /t/c.yaml"
-		bench  = "trtllm-bench --model org/m throughput --backend pytorch --dataset dataset.jsonl --extra_llm_api_options /t/c.yaml "
+		bench  = "trtllm-bench --model org/m throughput --backend pytorch --dataset dataset.jsonl "
 		vllm   = "vllm serve org/m --host 127.0.0.1 --port 9 "
 		sglang = "python3 -m sglang.launch_server --model-path org/m --host 127.0.0.1 --port 9 "
 	)
@@ -59,9 +59,9 @@ func TestLaunch(t *testing.T) {
 			"{env_overrides: {A: 1, B: new}, enable_iter_perf_stats: true}", 1},
 		"trtllm-bench keeps its prefix cache off under a block of ours": {
 			"trtllm-bench", knobs + "tp: 2, ep: 2",
-			bench + "--ep 2 --kv_cache_free_gpu_mem_fraction 0.8 --max_batch_size 16 --max_num_tokens 4096 --max_seq_len 2048 --report_json report.json --streaming --tp 2",
+			bench + "--ep 2 --extra_llm_api_options /t/c.yaml --kv_cache_free_gpu_mem_fraction 0.8 --max_batch_size 16 --max_num_tokens 4096 --max_seq_len 2048 --report_json report.json --streaming --tp 2",
 			"{moe_config: {backend: TRITON}, kv_cache_config: {dtype: fp8, free_gpu_memory_fraction: 0.8, enable_block_reuse: false}}", 2},
-		"trtllm-bench with nothing set": {"trtllm-bench", "", bench + "--report_json report.json --streaming", "{}", 1},
+		"trtllm-bench with nothing set": {"trtllm-bench", "", bench + "--extra_llm_api_options /t/c.yaml --report_json report.json --streaming", "{}", 1},
 		"vllm": {
 			"vllm", knobs + "tp: 2, dp: 2, ep: 4, chunked_prefill: false",
 			vllm + "--data-parallel-size 2 --no-enable-chunked-prefill --enable-expert-parallel --enable-prompt-tokens-details --gpu-memory-utilization 0.8 " +

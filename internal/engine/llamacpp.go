@@ -27,6 +27,7 @@ var llamacppTraits = &Traits{
 		"fa":           "native.flash-attn",
 		"ngl":          "native.gpu-layers",
 		"n-gpu-layers": "native.gpu-layers",
+		"kvu":          "native.kv-unified",
 		"ctk":          "native.cache-type-k",
 		"ctv":          "native.cache-type-v",
 	},
@@ -39,11 +40,28 @@ var llamacppTraits = &Traits{
 	},
 	Reserved:   []string{"host", "port", "model", "m"},
 	Entrypoint: "/app/llama-server",
-	KVTokens:   found(`llama_context: n_ctx += (\d+)`),
+	KVTokens:   llamacppKVTokens,
 	Failures: []Signature{
 		outOfMemory(`failed to allocate|insufficient memory|std::bad_alloc`),
 		rejected(`error: invalid argument|error while handling argument|error loading model|couldn't bind`),
 	},
+}
+
+var (
+	llamacppContext     = found(`llama_context: n_ctx += (\d+)`)
+	llamacppSlots       = found(`n_slots = (\d+)`)
+	llamacppSlotContext = found(`new slot, n_ctx = (\d+)`)
+)
+
+// llamacppKVTokens adds up the slots when the total is not logged, as in newer builds.
+func llamacppKVTokens(s Settings, log string) int {
+	if total := llamacppContext.count(log); total > 0 {
+		return total
+	}
+	if s.Bool("native.kv-unified") || strings.Contains(log, "kv_unified = true") {
+		return llamacppSlotContext.count(log) // the slots share one cache
+	}
+	return llamacppSlots.count(log) * llamacppSlotContext.count(log)
 }
 
 func (llamacpp) Traits() *Traits { return llamacppTraits }

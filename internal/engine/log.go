@@ -19,15 +19,24 @@ func found(expression string) pattern {
 
 // last returns the last group of the last match, or "".
 func (p pattern) last(log string) string {
-	if p == nil {
-		return ""
-	}
 	matches := p().FindAllStringSubmatch(log, -1)
 	if matches == nil {
 		return ""
 	}
 	match := matches[len(matches)-1]
 	return match[len(match)-1]
+}
+
+// count reads the last match as a number, or returns 0.
+func (p pattern) count(log string) int {
+	n, _ := strconv.Atoi(strings.ReplaceAll(p.last(log), ",", ""))
+	return n
+}
+
+// loggedCount takes the last figure, because TensorRT-LLM builds a small trial cache first.
+func loggedCount(expression string) func(Settings, string) int {
+	line := found(expression)
+	return func(_ Settings, log string) int { return line.count(log) }
 }
 
 // Override is a log line by which an engine admits to using another value than it was given.
@@ -51,9 +60,10 @@ func (s Server) ReadLog(log string) (results.Row, error) {
 	for _, warning := range warnings {
 		row.Warn(warning)
 	}
-	// TensorRT-LLM builds a small trial cache first, so the last figure counts.
-	if tokens, err := strconv.Atoi(strings.ReplaceAll(traits.KVTokens.last(log), ",", "")); err == nil {
-		row.SetInt(results.KVCapacityTokens, tokens)
+	if traits.KVTokens != nil {
+		if tokens := traits.KVTokens(s.Settings, log); tokens > 0 {
+			row.SetInt(results.KVCapacityTokens, tokens)
+		}
 	}
 	// The stand-in says so whichever adapter launched it.
 	if strings.Contains(log, "infersweep simulator") {

@@ -18,6 +18,8 @@ func TestKVCapacity(t *testing.T) {
 		{"vllm", "INFO GPU KV cache size: 1,234,567 tokens", int64(1234567)},
 		{"sglang", "max_total_num_tokens=9000, chunked_prefill_size=8192", int64(9000)},
 		{"llamacpp", "llama_context: n_ctx         = 4096\nllama_context: n_ctx_seq     = 1024", int64(4096)},
+		{"llamacpp", "initializing slots, n_slots = 2\nnew slot, n_ctx = 256\nnew slot, n_ctx = 256", int64(512)},
+		{"llamacpp", "using n_parallel = 4 and kv_unified = true\nn_slots = 4\nnew slot, n_ctx = 512", int64(512)},
 		{"vllm", "nothing of the kind", nil},
 		{"command", "KV cache size: 5 tokens", nil},
 	} {

@@ -48,7 +48,7 @@ var sglangTraits = &Traits{
 		outOfMemory(`Not enough memory. Please try to increase|leave no GPU memory for the KV cache|Try to lower your batch size`),
 		rejected(`error: (unrecognized arguments|argument)|Capture cuda graph failed|(Value|Assertion|Import|OS)Error`),
 	},
-	KVTokens: found(`max_total_num_tokens=(\d+)`),
+	KVTokens: loggedCount(`max_total_num_tokens=(\d+)`),
 }
 
 // sglangRanks returns the attention ranks of one server. Without dp, each of the tp GPUs is one.

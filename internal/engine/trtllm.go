@@ -47,7 +47,7 @@ var trtllmTraits = &Traits{
 		rejected(`validation errors? for .*(\n.*){0,2}`),
 		rejected(`must equal to|No such option|No GPU devices found|Failed to bind socket|NCCL error|MPI worker exited unexpectedly`),
 	},
-	KVTokens: found(`for max tokens in paged KV cache \((\d+)\)`),
+	KVTokens: loggedCount(`for max tokens in paged KV cache \((\d+)\)`),
 	Overrides: []Override{
 		{Knob: results.MoEBackend, Value: "CUTLASS", line: found(`Using CutlassFusedMoE instead`)},
 	},

@@ -43,7 +43,7 @@ var vllmTraits = &Traits{
 		// "Engine core initialization failed" comes last and wraps whichever of these it was.
 		rejected(`(Value|Assertion|NotImplemented|Import|OS)Error: |EngineCore encountered an issue`),
 	},
-	KVTokens: found(`KV cache size: ([\d,]+) tokens`),
+	KVTokens: loggedCount(`KV cache size: ([\d,]+) tokens`),
 	Overrides: []Override{
 		{Knob: results.ChunkedPrefill, Value: true, line: found(`Chunked prefill is enabled`)},
 	},
