@@ -4,7 +4,7 @@ TAGS := -tags=disable_grpc_modules
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -ldflags='-s -w -X github.com/infersweep/infersweep/internal/version.stamp=$(VERSION)'
 
-.PHONY: build install demo test lint bench
+.PHONY: build install demo test lint histories bench
 
 build:
 	go build $(TAGS) $(LDFLAGS) -o bin/infersweep ./cmd/infersweep
@@ -19,12 +19,20 @@ demo: build
 test: build
 	INFERSWEEP_BINARY='$(CURDIR)/bin/infersweep' go test $(TAGS) -count=1 ./...
 
+# Compose is a plugin of docker or a program of its own. Validating needs no engine.
+COMPOSE ?= $(if $(shell command -v docker-compose),docker-compose,docker compose)
 lint:
 	go vet $(TAGS) ./...
 	golangci-lint run
+	go run go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0 -test=false ./workflows
+	POSTGRES_PASSWORD=unused WORKER_USER=1000:1000 $(COMPOSE) config --quiet
 	ruff check .
 	ruff format --check .
 	mypy
+
+# Records the histories that the replay test reads.
+histories: build
+	INFERSWEEP_BINARY='$(CURDIR)/bin/infersweep' go test $(TAGS) -count=1 ./workflows -run='^TestRecord$$' -record
 
 # BENCH picks benchmarks by name, as in `make bench BENCH=Resume`.
 BENCH ?= .
