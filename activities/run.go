@@ -30,7 +30,10 @@ func RegisterRun(registry worker.ActivityRegistry, runner *trial.Runner) {
 		task.DoGiveUp: func(ctx context.Context, in task.GiveUp) error {
 			return beating(ctx, func(context.Context) error { return r.giveUp(in) })
 		},
-		task.DoFinish: r.finish,
+		task.DoFinish:    r.finish,
+		task.DoNextTrial: r.nextTrial,
+		task.DoNextCells: r.nextCells,
+		task.DoConclude:  r.conclude,
 	})
 }
 

@@ -125,6 +125,11 @@ func (t *trialRun) serve(ctx workflow.Context) error {
 		if recorded.Relaunch {
 			break
 		}
+		if len(t.ticket.Cells) == 0 && t.ticket.Searching {
+			if err := anywhere(ctx, task.DoNextCells, t.ticket, &t.ticket.Cells); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 // Register registers every workflow.
 func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflowWithOptions(sweepWorkflow, workflow.RegisterOptions{Name: task.SweepWorkflow})
+	registry.RegisterWorkflowWithOptions(tuneWorkflow, workflow.RegisterOptions{Name: task.TuneWorkflow})
 	registry.RegisterWorkflowWithOptions(trialWorkflow, workflow.RegisterOptions{Name: task.TrialWorkflow})
 	registry.RegisterWorkflowWithOptions(poolWorkflow, workflow.RegisterOptions{Name: task.PoolWorkflow})
 }

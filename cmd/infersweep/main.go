@@ -30,6 +30,7 @@ func (a *app) commands() []*cobra.Command {
 		a.initCommand(),
 		a.planCommand(),
 		a.runCommand(),
+		a.tuneCommand(),
 		a.benchCommand(),
 		a.statusCommand(),
 		a.cancelCommand(),

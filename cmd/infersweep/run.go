@@ -6,8 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/spec"
 	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/summary"
 	"github.com/infersweep/infersweep/internal/task"
@@ -15,7 +18,9 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	s := &submission{app: a, kind: runs.Sweep, workflow: task.SweepWorkflow, report: a.reportSweep}
+	s := &submission{app: a, kind: runs.Sweep, workflow: task.SweepWorkflow, newJob: func(s *spec.Spec, p *plan.Plan) (*agenda.Job, []string, error) {
+		return agenda.NewJob(s, p), nil, nil
+	}}
 	cmd := &cobra.Command{
 		Use:   "run SPEC",
 		Short: "Measure the points of a spec that are not yet stored",
@@ -29,7 +34,7 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) reportSweep(st *store.Store, run store.Run) error {
+func (a *app) reportRun(st *store.Store, run store.Run) error {
 	result, err := summary.OfRun(st, run)
 	if err != nil {
 		return err
@@ -39,6 +44,9 @@ func (a *app) reportSweep(st *store.Store, run store.Run) error {
 	}
 	if result.Counts[results.StatusOK] == 0 {
 		return errors.New("no point is ok")
+	}
+	if result.Tune != nil && result.Best == nil {
+		return errors.New("no point meets the SLO")
 	}
 	return nil
 }

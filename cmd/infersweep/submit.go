@@ -13,6 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/progress"
 	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/spec"
 	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/task"
 	"github.com/infersweep/infersweep/internal/version"
@@ -24,7 +25,7 @@ import (
 type submission struct {
 	*app
 	kind, workflow string
-	report         func(*store.Store, store.Run) error
+	newJob         func(*spec.Spec, *plan.Plan) (job *agenda.Job, notes []string, err error)
 
 	run    store.Run
 	host   hostFlags
@@ -90,10 +91,13 @@ func (s *submission) load(specPath string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	for _, note := range expanded.Notes {
+	var notes []string
+	if s.job, notes, err = s.newJob(experiment, expanded); err != nil {
+		return badInput(err)
+	}
+	for _, note := range append(expanded.Notes, notes...) {
 		s.notef("note: %s", view.Clean(note))
 	}
-	s.job = agenda.NewJob(experiment, expanded)
 	s.run.Experiment, s.run.SpecPath, s.run.SpecText = experiment.Name, experiment.Path, experiment.Text
 	s.run.Kind, s.run.SLO, s.run.Version = s.kind, experiment.SLO, version.String()
 	return nil
@@ -234,14 +238,14 @@ func (s *submission) conclude() error {
 	}
 	switch run.State {
 	case store.RunDone:
-		return s.report(s.store, run)
+		return s.reportRun(s.store, run)
 	case store.RunFailed:
 		err = errors.New(view.Clean(run.Error))
 	default:
 		err = fmt.Errorf("run %s was interrupted; the same command carries on", run.ID)
 	}
 	if tally, _ := runs.Count(s.store, run.ID); tally.Done > 0 {
-		_ = s.report(s.store, run) // what there is; why the run ended matters more than that none is ok
+		_ = s.reportRun(s.store, run) // what there is; why the run ended matters more than that none is ok
 	}
 	return err
 }

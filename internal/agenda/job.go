@@ -28,6 +28,8 @@ type Job struct {
 	SLO        results.SLO    `json:"slo"`
 	Timeouts   spec.Timeouts  `json:"timeouts"`
 	Variants   []plan.Variant `json:"variants"`
+	// Search is nil for a sweep.
+	Search *Search `json:"search,omitempty"`
 }
 
 const jobFile = "job.json"

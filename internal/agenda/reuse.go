@@ -11,12 +11,18 @@ import (
 // storedRows answers which of an experiment's rows a run may keep.
 type storedRows struct {
 	run     store.Run
+	all     []results.Row
 	byPoint map[string][]results.Row // newest first
 	// stopped runs ended early, so their failures say nothing about their variants.
 	stopped map[string]bool
 }
 
-func loadStored(st *store.Store, j *Job) (*storedRows, error) {
+// reuseColumns are enough to decide what is reused.
+var reuseColumns = []*results.Column{
+	results.RunID, results.PointID, results.StartedAt, results.Status, results.Error, results.EngineFingerprint, results.GPU,
+}
+
+func loadStored(st *store.Store, j *Job, columns []*results.Column) (*storedRows, error) {
 	runs, err := st.Runs()
 	if err != nil {
 		return nil, err
@@ -28,9 +34,8 @@ func loadStored(st *store.Store, j *Job) (*storedRows, error) {
 			stored.run = run
 		}
 	}
-	rows, err := st.Read(store.Query{Experiment: j.Experiment, Columns: []*results.Column{
-		results.RunID, results.PointID, results.StartedAt, results.Status, results.Error, results.EngineFingerprint, results.GPU,
-	}})
+	rows, err := st.Read(store.Query{Experiment: j.Experiment, Columns: columns})
+	stored.all = rows
 	slices.SortStableFunc(rows, func(a, b results.Row) int { return b.Time(results.StartedAt).Compare(a.Time(results.StartedAt)) })
 	for _, row := range rows {
 		id := row.Text(results.PointID)

@@ -59,6 +59,9 @@ func (j *Job) EnsureFileLimit() error {
 // Refusal is a reason to stop a run that trying again will not cure.
 type Refusal struct{ error }
 
+// Refuse makes an error a Refusal.
+func Refuse(err error) error { return Refusal{err} }
+
 // placement is where a variant can run.
 type placement struct {
 	need    fleet.Need

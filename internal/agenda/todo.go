@@ -22,6 +22,9 @@ type Ticket struct {
 	Repeat  int        `json:"repeat"`
 	Cells   []int      `json:"cells"`
 	Need    fleet.Need `json:"need"`
+	// A Searching trial asks for another cell whenever it runs out. Surveys are what that question needs.
+	Searching bool     `json:"searching,omitempty"`
+	Surveys   []Survey `json:"surveys,omitempty"`
 }
 
 // Todo summarises the tickets that Prepare wrote.
@@ -51,7 +54,7 @@ func (j *Job) Prepare(st *store.Store, base fleet.Need, surveys []Survey) (Todo,
 	if err != nil {
 		return Todo{}, err
 	}
-	stored, err := loadStored(st, j)
+	stored, err := loadStored(st, j, reuseColumns)
 	if err != nil {
 		return Todo{}, err
 	}

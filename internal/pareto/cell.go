@@ -135,13 +135,9 @@ func (c *Cell) Number(column *results.Column) (float64, bool) {
 	case len(c.OK) == 0:
 		return 0, false
 	}
-	values := make([]float64, 0, 8)
-	for _, row := range c.OK {
-		v, ok := row.Number(column)
-		if !ok {
-			return 0, false
-		}
-		values = append(values, v)
+	values := c.appendValues(make([]float64, 0, 8), column)
+	if values == nil {
+		return 0, false
 	}
 	slices.Sort(values)
 	median := (values[(len(values)-1)/2] + values[len(values)/2]) / 2
@@ -205,4 +201,18 @@ func Rows(cells []*Cell) []results.Row {
 		rows[i] = cell.Row()
 	}
 	return rows
+}
+
+// Values returns a column of each ok row, or nil if any lacks it.
+func (c *Cell) Values(column *results.Column) []float64 { return c.appendValues(nil, column) }
+
+func (c *Cell) appendValues(values []float64, column *results.Column) []float64 {
+	for _, row := range c.OK {
+		v, ok := row.Number(column)
+		if !ok {
+			return nil
+		}
+		values = append(values, v)
+	}
+	return values
 }

@@ -33,13 +33,14 @@ const (
 // Display prints a line for each point as it is stored. On a terminal it also
 // keeps a bar and the running trials below them.
 type Display struct {
-	out    io.Writer
-	store  *store.Store
-	runID  string
-	labels map[string]string // by variant ID
-	stop   context.CancelFunc
-	ctx    context.Context
-	ended  sync.WaitGroup
+	out       io.Writer
+	store     *store.Store
+	runID     string
+	searching bool
+	labels    map[string]string // by variant ID
+	stop      context.CancelFunc
+	ctx       context.Context
+	ended     sync.WaitGroup
 
 	mu       sync.Mutex
 	began    time.Time
@@ -58,7 +59,7 @@ var rowColumns = []*results.Column{
 
 // Watch starts showing a run.
 func Watch(out io.Writer, st *store.Store, job *agenda.Job) *Display {
-	d := &Display{out: out, store: st, runID: job.RunID, labels: map[string]string{}, began: time.Now(), lastLine: time.Now(), quiet: quietLimit}
+	d := &Display{out: out, store: st, runID: job.RunID, searching: job.Search != nil, labels: map[string]string{}, began: time.Now(), lastLine: time.Now(), quiet: quietLimit}
 	for _, v := range job.Variants {
 		d.labels[v.ID] = v.Label
 	}
@@ -150,7 +151,9 @@ func (d *Display) refresh() {
 	active := trial.Active(d.store, d.runID)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.tally.Points == 0 && tally.Points > 0 {
+	if d.searching {
+		tally.Points, tally.Reused = 0, 0 // how many it will take is not known
+	} else if d.tally.Points == 0 && tally.Points > 0 {
 		stored := tally.Reused + d.earlier
 		d.line(fmt.Sprintf("%d points: %d already stored, %d to measure.", tally.Points, stored, tally.Points-stored))
 	}

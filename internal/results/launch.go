@@ -5,5 +5,6 @@ var (
 	ImageDigest      = label("image_digest", Text, "Digest of the container image")
 	KVCapacityTokens = metric("kv_capacity_tokens", Int, Higher, "Tokens that the KV cache holds per attention rank, from the engine's log")
 	OOMComponent     = label("oom_component", Text, "What did not fit in memory, where the engine names it")
+	HeldS            = metric("held_s", Float, Lower, "Seconds of its trial that the point cost: warm-up, benchmark and, for the first, the launch")
 	Neighbours       = metric("neighbours", Int, Lower, "The most other servers of this store that ran on the host during the point")
 )

@@ -18,6 +18,7 @@ import (
 // The kinds of run.
 const (
 	Sweep = "sweep"
+	Tune  = "tune"
 	Bench = "bench"
 )
 

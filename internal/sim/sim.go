@@ -18,7 +18,7 @@ import (
 
 const (
 	// Version is what /version reports. Raise it when timings change, so that stored rows are not reused.
-	Version = "infersweep-sim-1"
+	Version = "infersweep-sim-2"
 	// Banner is in the first log line of every launch.
 	Banner = "infersweep simulator"
 	// Header is set to 1 on every HTTP response.

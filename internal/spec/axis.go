@@ -15,7 +15,8 @@ type Axis struct {
 	// Options has at least one item. A value that is a block gives several settings.
 	Options [][]Setting
 	// Fixed is set if a single value was written, rather than a list or a range.
-	Fixed bool
+	Fixed  bool
+	ranged bool
 }
 
 func isRange(n *node) bool { return n.index("from") >= 0 || n.index("to") >= 0 }
@@ -32,7 +33,7 @@ func (r *reader) axis(e entry, tokens bool, read func(entry) []Setting) Axis {
 	if len(values) == 0 {
 		values = []*node{{value: invalid{}}}
 	}
-	axis := Axis{Name: e.key, Fixed: e.shape == scalar}
+	axis := Axis{Name: e.key, Fixed: e.shape == scalar, ranged: e.shape == mapping}
 	for _, value := range values {
 		axis.Options = append(axis.Options, read(entry{e.key, e.pos, value}))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/infersweep/infersweep/internal/pareto"
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/tuning"
 )
 
 // Summary is what a run, or an experiment so far, has found.
@@ -24,6 +25,8 @@ type Summary struct {
 	Front    []results.Row `json:"front"`
 	Failures []Failure     `json:"failures"`
 	Warnings []Warning     `json:"warnings"`
+	// Tune is set for a search that has ended. Best is then its winner, as measured again.
+	Tune *tuning.Outcome `json:"tune,omitempty"`
 
 	Fronts []Front        `json:"-"`
 	Cells  []*pareto.Cell `json:"-"`
@@ -77,7 +80,12 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 	if len(s.Fronts) > 0 && s.Fronts[0].Best != nil {
 		s.Best = new(s.Fronts[0].Best.Row())
 	}
-	return s, nil
+	if s.Tune, err = tuning.LoadOutcome(st, run.ID); s.Tune != nil {
+		if s.Best = nil; s.Tune.Winner != nil {
+			s.Best = new(s.Tune.Winner.Cell().Row())
+		}
+	}
+	return s, err
 }
 
 func baselineOf(st *store.Store, run store.Run) (variantID string) {

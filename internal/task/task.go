@@ -13,6 +13,7 @@ const PoolID = "infersweep-pool"
 // Workflows, by their registered names.
 const (
 	SweepWorkflow = "Sweep"
+	TuneWorkflow  = "Tune"
 	TrialWorkflow = "Trial"
 	PoolWorkflow  = "Pool"
 )
@@ -23,6 +24,9 @@ const (
 	DoSurvey        = "Survey"
 	DoPrepare       = "Prepare"
 	DoTickets       = "Tickets"
+	DoNextTrial     = "NextTrial"
+	DoNextCells     = "NextCells"
+	DoConclude      = "Conclude"
 	DoLaunch        = "Launch"
 	DoWarmup        = "Warmup"
 	DoBenchmark     = "Benchmark"
@@ -55,12 +59,12 @@ const (
 	ErrUnfit   = "unfit"   // this host cannot run the trial
 )
 
-// Run is the input of a sweep.
+// Run is the input of a sweep or a search.
 type Run struct {
 	ID string `json:"id"`
 	// Need holds the store and, for a run with a worker of its own, the run's ID.
 	Need fleet.Need `json:"need"`
-	// Todo and Next carry a sweep across continue-as-new.
+	// Todo and Next carry it across continue-as-new.
 	Todo *agenda.Todo `json:"todo,omitempty"`
 	Next int          `json:"next,omitempty"`
 }
@@ -83,6 +87,13 @@ func WorkerQueue(workerID string) string { return "infersweep-worker-" + workerI
 type Prepare struct {
 	Run     Run             `json:"run"`
 	Surveys []agenda.Survey `json:"surveys"`
+}
+
+// Question asks a search what to do next, given the trials that are under way.
+type Question struct {
+	Run     Run             `json:"run"`
+	Surveys []agenda.Survey `json:"surveys"`
+	Busy    []agenda.Ticket `json:"busy,omitempty"`
 }
 
 // Page asks for a run's tickets from an index on.

@@ -42,6 +42,7 @@ func (r *Runner) Launch(ctx context.Context, in Start) (out Launched, err error)
 			return err
 		}
 		s.report.step("launch", "")
+		s.charged = time.Now()
 		if err := s.start(ctx); err != nil {
 			return err
 		}

@@ -76,6 +76,7 @@ func (r *Runner) Benchmark(ctx context.Context, in Step) error {
 		if most := neighbours(); s.process != nil { // an external server's host is unknown
 			s.measured.SetInt(results.Neighbours, most)
 		}
+		s.charge(s.measured)
 		s.finish(s.measured)
 		return err
 	})
@@ -90,6 +91,13 @@ func (s *session) runOnline(ctx context.Context, point measure.Point) error {
 		s.absorb(row)
 	}
 	return s.checkServer(ctx)
+}
+
+// charge gives a row the time since the trial's previous one.
+func (s *session) charge(row results.Row) {
+	now := time.Now()
+	row.SetNumber(results.HeldS, now.Sub(s.charged).Seconds())
+	s.charged = now
 }
 
 // meteredGPUs returns the GPUs whose use says something about the server.
@@ -112,10 +120,10 @@ func (s *session) absorb(row results.Row) {
 	s.measured.Merge(row)
 }
 
-// checkServer looks for a dead or wedged server behind failed requests.
+// checkServer looks for a dead or wedged server behind a point that went wrong.
 func (s *session) checkServer(ctx context.Context) error {
 	timedOut := s.measured.Text(results.Status) == results.StatusTimeout
-	if failed, _ := s.measured.Number(results.RequestsFailed); s.process == nil || (failed == 0 && !timedOut) {
+	if failed, _ := s.measured.Number(results.RequestsFailed); s.process == nil || (failed == 0 && s.measured.OK()) {
 		return nil
 	}
 	// A dying server drops its connections a moment before it exits.
@@ -161,6 +169,7 @@ func (r *Runner) RecordFailure(ctx context.Context, in Failed) error {
 				return err
 			}
 		}
+		rows[0].SetNumber(results.HeldS, time.Since(s.charged).Seconds())
 		_, err = r.Store.Append(rows...)
 		return err
 	})

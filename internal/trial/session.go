@@ -53,6 +53,8 @@ type session struct {
 	facts results.Row
 	// measured is the point that awaits recording.
 	measured results.Row
+	// charged is how far the trial's time has been shared out among its rows.
+	charged time.Time
 	// spent is set when the server cannot be trusted with another point.
 	spent bool
 }

@@ -123,9 +123,18 @@ func invocation(st *store.Store, args ...string) string {
 func (p page) findings(st *store.Store, s *summary.Summary) {
 	for _, f := range s.Fronts {
 		settings := differing(f.Cells)
+		searched := s.Tune != nil && (s.Best == nil || f.Workload == s.Best.Text(results.Workload))
+		luckiest := f
+		if searched {
+			f.Best = nil // the table's medians include the search's own measurements
+		}
 		p.line("")
 		p.front(f, settings, s.SLO)
 		p.line("")
+		if searched {
+			p.tuned(st, s, luckiest, settings)
+			continue
+		}
 		if f.Best == nil {
 			p.noBest(f, settings, s.SLO)
 			continue

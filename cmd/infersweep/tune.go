@@ -1,0 +1,98 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/plan"
+	"github.com/infersweep/infersweep/internal/replay"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/spec"
+	"github.com/infersweep/infersweep/internal/task"
+	"github.com/infersweep/infersweep/internal/tuning"
+)
+
+type tuneFlags struct {
+	search   agenda.Search
+	workload int
+	launches int
+	table    string
+	slo      []string
+}
+
+func (a *app) tuneCommand() *cobra.Command {
+	var f tuneFlags
+	s := &submission{app: a, kind: runs.Tune, workflow: task.TuneWorkflow, newJob: f.newJob}
+	cmd := &cobra.Command{
+		Use:   "tune SPEC",
+		Short: "Search a spec for the best point under its SLO, without measuring the whole grid",
+		Example: "  infersweep tune experiment.yaml\n  infersweep tune experiment.yaml --front --launches 30\n" +
+			"  infersweep tune --replay measured.csv --slo tpot_p50_ms=20 --seed 1",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			slo, err := f.check(len(args))
+			if err != nil {
+				return badInput(err)
+			}
+			if f.table != "" {
+				return a.replay(f, slo)
+			}
+			for column, limit := range slo {
+				s.run.Overrides = append(s.run.Overrides, fmt.Sprintf("slo.%s=%g", column, limit))
+			}
+			return s.submit(cmd.Context(), args[0])
+		},
+	}
+	s.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.search.Objective, "maximize", "", "the results `COLUMN` to improve (default: the spec's, or output_tps_per_gpu)")
+	flags.BoolVar(&f.search.Front, "front", false, "fill in the whole front, rather than find one winner")
+	flags.Uint64Var(&f.search.Seed, "seed", 0, "the search's seed")
+	flags.IntVar(&f.launches, "launches", 0, "the most launches, in place of the spec's budget")
+	flags.IntVar(&f.workload, "workload", 1, "which of the spec's workloads to tune for, from 1")
+	flags.StringVar(&f.table, "replay", "", "search a `CSV` of measured points instead of launching anything")
+	flags.StringSliceVar(&f.slo, "slo", nil, "an upper limit, as `COLUMN=LIMIT`; repeatable")
+	return cmd
+}
+
+func (f *tuneFlags) check(specs int) (results.SLO, error) {
+	if (specs == 0) == (f.table == "") {
+		return nil, errors.New("give either a spec or --replay CSV")
+	}
+	if f.launches < 0 {
+		return nil, errors.New("--launches must be at least 1")
+	}
+	if _, err := axisColumn("--maximize", f.search.Objective); err != nil {
+		return nil, err
+	}
+	return parseLimits(f.slo)
+}
+
+func (f *tuneFlags) newJob(s *spec.Spec, p *plan.Plan) (*agenda.Job, []string, error) {
+	job, notes, err := tuning.NewJob(s, p, f.search, f.workload)
+	if err == nil && f.launches > 0 {
+		job.Search.Budget.Launches = f.launches
+	}
+	return job, notes, err
+}
+
+func (a *app) replay(f tuneFlags, slo results.SLO) error {
+	table, err := replay.Read(f.table)
+	if err != nil {
+		return badInput(err)
+	}
+	objective := results.Lookup(cmp.Or(f.search.Objective, results.OutputTPSPerGPU.Name))
+	order, launches, err := table.Order(objective, slo, f.search.Seed, f.search.Front, f.launches)
+	if err != nil {
+		return badInput(err)
+	}
+	return a.print(map[string]any{"order": append([]int{}, order...), "launches": launches}, func(w io.Writer) {
+		_, _ = fmt.Fprintf(w, "REPLAYED from a table: %d rows in %d launches. Rows, from 0, as tried:\n%v\n", len(order), launches, order)
+	})
+}

@@ -1,0 +1,215 @@
+package tuning
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/tune"
+)
+
+// point is a cell of a variant, by their indexes in the job.
+type point struct{ variant, cell int }
+
+// Tuner is a search as the stored rows leave it.
+type Tuner struct {
+	*agenda.Review
+	objective *results.Column
+	problem   tune.Problem
+	// variants and cells map the problem's indexes to the job's; what cannot run is not in the problem.
+	variants []int
+	cells    [][]int
+	observed []tune.Observation
+	// rows has each point's rows by repeat.
+	rows  map[point]map[int]results.Row
+	spent spending
+}
+
+// New reads where a search stands.
+func New(review *agenda.Review) (*Tuner, error) {
+	t := &Tuner{Review: review, objective: results.Lookup(review.Search.Objective), rows: map[point]map[int]results.Row{}, spent: spendingOf(review.Own)}
+	var reason string
+	for variant := range review.Variants {
+		var cells []int
+		if cells, reason = review.Possible(variant); cells == nil {
+			continue
+		}
+		if review.GPUs(variant) == nil && t.objective == results.OutputTPSPerGPU {
+			t.objective = results.OutputTPS
+		}
+		if err := t.add(variant, cells); err != nil {
+			return nil, err
+		}
+	}
+	if t.variants == nil {
+		return nil, agenda.Refuse(errors.New("no variant can run; for the last, " + reason))
+	}
+	t.problem.Objective, t.problem.SLO, t.problem.Front, t.problem.Seed = t.objective, review.SLO, review.Search.Front, review.Search.Seed
+	return t, nil
+}
+
+func (t *Tuner) add(variant int, cells []int) error {
+	v := t.Variants[variant]
+	candidate := tune.Variant{Knobs: v.Server.Identity(), GPUs: 1}
+	if gpus := t.GPUs(variant); gpus != nil {
+		candidate.GPUs = max(*gpus, 1)
+	}
+	for load, cell := range cells {
+		c := v.Cells[cell]
+		isl, osl := c.Workload.Lengths()
+		candidate.Loads = append(candidate.Loads, tune.Load{
+			Concurrency: c.Load.Concurrency, Rate: c.Load.RequestRate, ISL: float64(isl), OSL: float64(osl), Prior: t.Search.Listed[c.ID],
+		})
+		if err := t.readRows(point{variant, cell}); err != nil {
+			return err
+		}
+		if row, found := t.rows[point{variant, cell}][0]; found {
+			t.observed = append(t.observed, tune.Observation{Variant: len(t.variants), Load: load, Row: row})
+		}
+	}
+	t.problem.Variants, t.variants, t.cells = append(t.problem.Variants, candidate), append(t.variants, variant), append(t.cells, cells)
+	return nil
+}
+
+func (t *Tuner) readRows(p point) error {
+	for repeat := range 1 + mostConfirmations {
+		row, found, err := t.Stored(p.variant, p.cell, repeat)
+		if err != nil {
+			return err
+		}
+		if !found {
+			continue
+		}
+		if t.rows[p] == nil {
+			t.rows[p] = map[int]results.Row{}
+		}
+		// One counted under another SLO would mislead the search.
+		row.KeepGoodputOf(t.SLO.PerRequest().String())
+		t.rows[p][repeat] = row
+	}
+	return nil
+}
+
+func (t *Tuner) search() *tune.Search {
+	// In the order they were made, which a search may take into account.
+	slices.SortStableFunc(t.observed, func(a, b tune.Observation) int {
+		return a.Row.Time(results.StartedAt).Compare(b.Row.Time(results.StartedAt))
+	})
+	return tune.New(t.problem, t.observed)
+}
+
+// Next returns the trial to start beside the busy ones, or nil if none should start now.
+func (t *Tuner) Next(busy []agenda.Ticket) *agenda.Ticket {
+	ticket := t.choose(busy)
+	// A choice made too early would be made without the results that come before its turn.
+	if ticket == nil || (len(busy) > 0 && !t.hasRoom(ticket.Variant, busy)) {
+		return nil
+	}
+	return ticket
+}
+
+// hasRoom counts each trial as its share of the fleet.
+func (t *Tuner) hasRoom(variant int, busy []agenda.Ticket) bool {
+	used := 0.0
+	for _, ticket := range busy {
+		used += 1 / float64(max(t.Capacity(ticket.Variant), 1))
+	}
+	return t.Capacity(variant) > 0 && used < 0.999
+}
+
+func (t *Tuner) choose(busy []agenda.Ticket) *agenda.Ticket {
+	confirming := slices.ContainsFunc(busy, func(b agenda.Ticket) bool { return b.Repeat > 0 }) ||
+		slices.ContainsFunc(t.Own, func(row results.Row) bool { return row.Value(results.Repeat) != int64(0) })
+	if !confirming {
+		if ticket, _ := t.explore(busy); ticket != nil || len(busy) > 0 {
+			return ticket
+		}
+	}
+	return t.confirm(busy)
+}
+
+// explore returns the next launch of the search, or why there is none.
+func (t *Tuner) explore(busy []agenda.Ticket) (ticket *agenda.Ticket, stopped string) {
+	if limit := t.limitReached(t.launches(busy), len(busy)+1, t.reserve()); limit != "" {
+		return nil, "its budget of " + limit
+	}
+	if t.hopeless() {
+		return nil, "launches that all failed alike"
+	}
+	var running []int
+	for _, b := range busy {
+		running = append(running, slices.Index(t.variants, b.Variant))
+	}
+	search := t.search()
+	variant, load, worthwhile := search.Launch(running)
+	if baseline := t.unmeasuredBaseline(); baseline >= 0 && !slices.Contains(running, baseline) {
+		first, ok := search.Continue(baseline)
+		if !ok {
+			first = len(t.cells[baseline]) / 2
+		}
+		variant, load, worthwhile = baseline, first, true
+	}
+	switch {
+	case variant < 0:
+		return nil, "the end of the grid"
+	case !worthwhile:
+		return nil, "no gain being likely"
+	}
+	ticket = t.Ticket(t.variants[variant], 0, t.cells[variant][load])
+	ticket.Searching = true
+	return ticket, ""
+}
+
+// hopelessLaunches is how many launches in a row may be rejected, with none ever working, before a search gives up.
+const hopelessLaunches = 8
+
+func (t *Tuner) hopeless() bool {
+	return len(t.observed) >= hopelessLaunches && !slices.ContainsFunc(t.observed, func(o tune.Observation) bool {
+		return o.Row.Text(results.Status) != results.StatusLaunchFailed
+	})
+}
+
+func (t *Tuner) baseline() int {
+	return slices.IndexFunc(t.variants, func(variant int) bool { return t.Variants[variant].Baseline })
+}
+
+func (t *Tuner) unmeasuredBaseline() int {
+	baseline := t.baseline()
+	if slices.ContainsFunc(t.observed, func(o tune.Observation) bool { return o.Variant == baseline }) {
+		return -1
+	}
+	return baseline
+}
+
+// Continue returns the next cell to measure on a running server, if any is worth it.
+func (t *Tuner) Continue(variant int) []int {
+	if t.limitReached(0, 0, t.reserve()) != "" {
+		return nil
+	}
+	i := slices.Index(t.variants, variant)
+	if t.Variants[variant].Baseline && !t.Search.Front {
+		// A gain is fair only against the baseline at its own best load, however hopeless it is.
+		return t.alone(i)
+	}
+	if load, ok := t.search().Continue(i); ok {
+		return []int{t.cells[i][load]}
+	}
+	return nil
+}
+
+// alone searches one variant's loads as if there were no other.
+func (t *Tuner) alone(variant int) []int {
+	problem := t.problem
+	problem.Variants = problem.Variants[variant : variant+1]
+	var own []tune.Observation
+	for _, o := range t.observed {
+		if o.Variant == variant {
+			own = append(own, tune.Observation{Load: o.Load, Row: o.Row})
+		}
+	}
+	if load, ok := tune.New(problem, own).Continue(0); ok {
+		return []int{t.cells[variant][load]}
+	}
+	return nil
+}
