@@ -1,38 +1,201 @@
 package tune
 
-import "slices"
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
 
-// Search is what the observations say about a problem.
+// Gains are in the log of the objective, so 0.01 is 1%.
+var (
+	// tieMargin is an improvement too small to count.
+	tieMargin = dev("margin", 0.01)
+	// loadGain and launchGain are the least expected gains that justify a point and a launch.
+	loadGain   = dev("loadgain", 0.001)
+	launchGain = dev("launchgain", 0.002)
+	// impatience raises the bar for a launch with the square of the share of the grid's cost that is spent.
+	impatience = dev("impatience", 0.4)
+	firstGain  = dev("first", 0.5)
+)
+
+const (
+	// frontSpacing is the smallest gap in a front that is worth filling.
+	frontSpacing = 0.03
+	// clearBreach is a ratio to a limit that noise does not explain.
+	clearBreach = 1.15
+	// coarseLoads are tried on each variant before the most promising is refined.
+	coarseLoads = 8
+)
+
+// Search is what the observations say about a problem. It is not safe for concurrent use.
 type Search struct {
 	problem  Problem
-	measured map[[2]int]bool
+	model    *model
+	failures *failures
+	costs    costs
+	measured map[Point]bool
+	// ceilings are, by variant, the loads that failed or clearly broke the SLO.
+	ceilings map[int][]Load
+	// feasible are the measured points that met the SLO, best first.
+	feasible []candidate
+	// bar is what a point must beat: the best feasible point, or the front.
+	bar []forecast
+	// openings are each variant's best unmeasured point, filled in when first needed.
+	openings []candidate
 }
 
-// New digests the observations.
+// candidate is a point and its worth.
+type candidate struct {
+	Point
+	worth float64
+}
+
+// New digests the observations. Their order does not matter, except among repeats of a point.
 func New(p Problem, seen []Observation) *Search {
-	s := &Search{problem: p, measured: map[[2]int]bool{}}
-	for _, o := range seen {
-		s.measured[[2]int{o.Variant, o.Load}] = true
+	seen = slices.Clone(seen)
+	slices.SortStableFunc(seen, func(a, b Observation) int {
+		return cmp.Or(cmp.Compare(a.Variant, b.Variant), cmp.Compare(a.Load, b.Load))
+	})
+	sp := newSpace(p.Variants)
+	ok := slices.DeleteFunc(slices.Clone(seen), func(o Observation) bool { return !o.Row.OK() })
+	s := &Search{
+		problem: p, model: newModel(p, sp, ok), failures: newFailures(p, sp, seen), costs: newCosts(p, seen),
+		measured: map[Point]bool{}, ceilings: map[int][]Load{},
 	}
+	for _, o := range seen {
+		s.measured[Point{o.Variant, o.Load}] = true
+		if !o.Row.OK() && !failedLaunch(o.Row, p.Objective) || breach(p.SLO, o.Row) > clearBreach {
+			s.ceilings[o.Variant] = append(s.ceilings[o.Variant], p.Variants[o.Variant].Loads[o.Load])
+		}
+	}
+	s.setBar(ok)
 	return s
 }
 
-// Launch returns the next variant and its first load, or -1 if nothing is left.
+// Launch returns the next variant and its first load, or -1 if nothing is left. It avoids the busy variants and
+// their like. A variant may be launched again for a load that it has not had.
 func (s *Search) Launch(busy []int) (variant, load int, worthwhile bool) {
-	for v := range s.problem.Variants {
-		if l, ok := s.Continue(v); ok && !slices.Contains(busy, v) {
-			return v, l, true
+	best := candidate{Point{Variant: -1}, -1}
+	likeliestGain := 0.0
+	for _, c := range s.open() {
+		if slices.Contains(busy, c.Variant) {
+			continue
+		}
+		likeliestGain = max(likeliestGain, c.worth)
+		c.worth = s.perLaunch(c)
+		for _, b := range busy {
+			c.worth *= 1 - 0.9*s.model.space.alike(c.Variant, b)
+		}
+		if c.worth > best.worth {
+			best = c
 		}
 	}
-	return -1, 0, false
+	return best.Variant, best.Load, likeliestGain > s.launchBar()
 }
 
-// Continue returns the next load for a running variant, or false to stop it.
+// Continue returns the next load for a running variant, or false if its GPUs are better used otherwise.
 func (s *Search) Continue(variant int) (load int, ok bool) {
-	for l := range s.problem.Variants[variant].Loads {
-		if !s.measured[[2]int{variant, l}] {
-			return l, true
+	if s.failures.failed[variant] {
+		return 0, false
+	}
+	next := s.bestOf(variant, len(s.problem.Variants[variant].Loads))
+	if next.worth < loadGain {
+		return 0, false
+	}
+	here := next.worth / s.costs.gpus(s.problem.Variants[variant]) * s.whim(variant)
+	for _, c := range s.open() {
+		// Only a launch that would really be made is a reason to leave.
+		if c.Variant != variant && c.worth > s.launchBar() && s.perLaunch(c) > here {
+			return 0, false
 		}
 	}
-	return 0, false
+	return next.Load, true
+}
+
+// Best returns the measured points that met the SLO, best first. It judges by the fitted model, which pools
+// neighbours, so a lucky measurement or a lucky pass of the SLO counts for less than it would alone.
+func (s *Search) Best() []Point { return pointsOf(s.feasible) }
+
+// Promising returns each variant's best unmeasured point, in the order that Launch prefers them.
+func (s *Search) Promising() []Point {
+	ranked := slices.Clone(s.open())
+	for i, c := range ranked {
+		ranked[i].worth = s.perLaunch(c)
+	}
+	sortByWorth(ranked)
+	return pointsOf(ranked)
+}
+
+func sortByWorth(cs []candidate) {
+	slices.SortStableFunc(cs, func(a, b candidate) int { return cmp.Compare(b.worth, a.worth) })
+}
+
+func pointsOf(cs []candidate) []Point {
+	points := make([]Point, len(cs))
+	for i, c := range cs {
+		points[i] = c.Point
+	}
+	return points
+}
+
+func (s *Search) launchBar() float64 {
+	if len(s.bar) == 0 || s.problem.Front {
+		return launchGain
+	}
+	return launchGain + impatience*square(min(s.costs.spent, 0.4))
+}
+
+func (s *Search) perLaunch(c candidate) float64 {
+	return c.worth * s.whim(c.Variant) / (s.costs.gpus(s.problem.Variants[c.Variant]) * (1 + s.costs.launch))
+}
+
+// whim settles near ties by the seed.
+func (s *Search) whim(variant int) float64 {
+	return 1 + 0.05*float64(rand.NewPCG(s.problem.Seed, uint64(variant)).Uint64())/math.MaxUint64
+}
+
+func (s *Search) open() []candidate {
+	if s.openings != nil {
+		return s.openings
+	}
+	s.openings = []candidate{}
+	for v := range s.problem.Variants {
+		if s.failures.failed[v] {
+			continue
+		}
+		if c := s.bestOf(v, coarseLoads); c.worth >= 0 {
+			c.worth *= s.failures.chance(v)
+			s.openings = append(s.openings, c)
+		}
+	}
+	return s.openings
+}
+
+// bestOf tries so many of a variant's unmeasured loads, and climbs from the best. Its worth is -1 if there are none.
+func (s *Search) bestOf(variant, tries int) candidate {
+	var left []int
+	for l := range s.problem.Variants[variant].Loads {
+		if !s.measured[Point{variant, l}] {
+			left = append(left, l)
+		}
+	}
+	best, at := candidate{Point{Variant: variant}, -1}, 0
+	try := func(i int) {
+		if i >= 0 && i < len(left) {
+			p := Point{variant, left[i]}
+			if gain := s.gain(p); gain > best.worth {
+				best, at = candidate{p, gain}, i
+			}
+		}
+	}
+	for _, i := range spread(len(left), tries) {
+		try(i)
+	}
+	for step := (len(left) + tries - 3) / max(tries-1, 1); step > 0 && len(left) > tries; step /= 2 {
+		from := at
+		try(from - (step+1)/2)
+		try(from + (step+1)/2)
+	}
+	return best
 }

@@ -1,0 +1,164 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/tune"
+)
+
+// exactRows are each chosen by a search that has seen all before them. Later ones are chosen in batches,
+// which keeps a table of thousands of rows quick.
+const exactRows = 100
+
+// serverColumns tell variants apart, as knob.NAME columns do.
+var serverColumns = []*results.Column{
+	results.Engine, results.EngineVersion, results.Model, results.GPU, results.MaxBatchSize, results.MaxNumTokens,
+	results.KVFraction, results.MoEBackend, results.TP, results.PP, results.DP, results.EP, results.AttentionDP,
+	results.MaxSeqLen, results.KVDtype, results.ChunkedPrefill,
+}
+
+// Order returns the rows in the order that the search tries them, and the launches that takes: one whenever
+// a row's variant is not the last row's. It goes on until the table or maxLaunches is used up; 0 sets no limit.
+// Rows that the search never asks for, such as repeats of a point, come last.
+func (t *Table) Order(objective *results.Column, slo results.SLO, seed uint64, front bool, maxLaunches int) (order []int, launches int, err error) {
+	for _, name := range append(slices.Sorted(maps.Keys(slo)), objective.Name) {
+		if err := t.need(name); err != nil {
+			return nil, 0, err
+		}
+	}
+	p := &player{table: t, maxLaunches: maxLaunches, running: -1}
+	p.problem = tune.Problem{Objective: objective, SLO: slo, Front: front, Seed: seed}
+	p.problem.Variants, p.rowsAt = t.space()
+	for p.step() {
+	}
+	p.finish()
+	return p.order, p.launches, nil
+}
+
+func (t *Table) need(name string) error {
+	column := results.Lookup(name)
+	if column == nil || !column.Numeric() {
+		return fmt.Errorf("%s is not a numeric results column", name)
+	}
+	if slices.ContainsFunc(t.rows, func(r results.Row) bool { return r.Value(column) != nil }) {
+		return nil
+	}
+	if column == results.OutputTPSPerGPU {
+		name += ", nor for both output_tps and num_gpus"
+	}
+	return fmt.Errorf("%s: no row has a value for %s", t.path, name)
+}
+
+// space groups the rows into variants and loads, from their settings alone.
+func (t *Table) space() ([]tune.Variant, map[tune.Point][]int) {
+	var variants []tune.Variant
+	var rowsByLoad []map[tune.Load][]int
+	index := map[string]int{}
+	for i, row := range t.rows {
+		variant := tune.Variant{Knobs: maps.Clone(t.knobs[i]), GPUs: int(orZero(row, results.NumGPUs))}
+		for _, c := range serverColumns {
+			if _, given := variant.Knobs[c.Name]; !given && row.Value(c) != nil {
+				variant.Knobs[c.Name] = row.Value(c)
+			}
+		}
+		key := fmt.Sprintf("%#v", variant) // fmt sorts a map's keys
+		if _, ok := index[key]; !ok {
+			index[key] = len(variants)
+			variants, rowsByLoad = append(variants, variant), append(rowsByLoad, map[tune.Load][]int{})
+		}
+		load := tune.Load{
+			Concurrency: int(orZero(row, results.Concurrency)), Rate: orZero(row, results.RequestRate),
+			ISL: orZero(row, results.ISL), OSL: orZero(row, results.OSL),
+		}
+		rowsByLoad[index[key]][load] = append(rowsByLoad[index[key]][load], i)
+	}
+	rowsAt := map[tune.Point][]int{}
+	for v, rows := range rowsByLoad {
+		variants[v].Loads = slices.SortedFunc(maps.Keys(rows), func(a, b tune.Load) int {
+			return cmp.Or(cmp.Compare(a.Rate, b.Rate), cmp.Compare(a.Concurrency, b.Concurrency),
+				cmp.Compare(a.ISL, b.ISL), cmp.Compare(a.OSL, b.OSL))
+		})
+		for l, load := range variants[v].Loads {
+			rowsAt[tune.Point{Variant: v, Load: l}] = rows[load]
+		}
+	}
+	return variants, rowsAt
+}
+
+func orZero(r results.Row, c *results.Column) float64 {
+	value, _ := r.Number(c)
+	return value
+}
+
+// player answers the search from the table.
+type player struct {
+	table       *Table
+	problem     tune.Problem
+	rowsAt      map[tune.Point][]int // those not yet used
+	maxLaunches int
+
+	seen     []tune.Observation
+	order    []int
+	running  int
+	launches int
+}
+
+// step makes one decision, and reports whether there may be more.
+func (p *player) step() bool {
+	search := tune.New(p.problem, p.seen)
+	if len(p.order) >= exactRows {
+		return p.takeBatch(search.Promising())
+	}
+	if p.running >= 0 {
+		if load, ok := search.Continue(p.running); ok {
+			return p.take(tune.Point{Variant: p.running, Load: load})
+		}
+	}
+	variant, load, _ := search.Launch(nil)
+	return variant >= 0 && p.take(tune.Point{Variant: variant, Load: load})
+}
+
+// takeBatch grows what was seen by at most a fifth.
+func (p *player) takeBatch(points []tune.Point) bool {
+	for _, point := range points[:min(len(points), len(p.order)/5)] {
+		if !p.take(point) {
+			return false
+		}
+	}
+	return len(points) > 0
+}
+
+// take reveals a point's next row, unless that needs a launch over the budget.
+func (p *player) take(at tune.Point) bool {
+	if at.Variant != p.running {
+		if p.maxLaunches > 0 && p.launches == p.maxLaunches {
+			return false
+		}
+		p.running = at.Variant
+		p.launches++
+	}
+	row := p.rowsAt[at][0]
+	p.rowsAt[at] = p.rowsAt[at][1:]
+	p.order = append(p.order, row)
+	p.seen = append(p.seen, tune.Observation{Variant: at.Variant, Load: at.Load, Row: p.table.rows[row]})
+	return true
+}
+
+// finish takes the rows that are left as far as the budget goes, those of the running variant first.
+func (p *player) finish() {
+	first := max(p.running, 0)
+	for i := range p.problem.Variants {
+		v := (first + i) % len(p.problem.Variants)
+		for l := range p.problem.Variants[v].Loads {
+			for at := (tune.Point{Variant: v, Load: l}); len(p.rowsAt[at]) > 0; {
+				if !p.take(at) {
+					return
+				}
+			}
+		}
+	}
+}
