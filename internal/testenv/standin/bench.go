@@ -67,7 +67,8 @@ func trtllmBench(ctx context.Context, args []string) {
 }
 
 func complete(address string, request object) (tokens float64) {
-	response := must(http.Post("http://"+address+"/v1/completions", "application/json", bytes.NewReader(must(json.Marshal(request)))))
+	response, err := http.Post("http://"+address+"/v1/completions", "application/json", bytes.NewReader(must(json.Marshal(request))))
+	check(err)
 	body := must(io.ReadAll(response.Body))
 	if check(response.Body.Close()); response.StatusCode != http.StatusOK {
 		die(1, "RequestError: %s", body)

@@ -31,7 +31,9 @@ func startSimulator(ctx context.Context, log io.Writer, args ...string) string {
 	for ; ; time.Sleep(5 * time.Millisecond) {
 		written, _ := os.ReadFile(report)
 		if address, whole := strings.CutSuffix(string(written), "\n"); whole {
-			check(must(http.Get("http://" + address + "/health")).Body.Close())
+			response, err := http.Get("http://" + address + "/health")
+			check(err)
+			check(response.Body.Close())
 			return address
 		}
 	}
