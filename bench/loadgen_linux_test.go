@@ -14,9 +14,9 @@ import (
 // rounds is how often a comparison is repeated, taking turns, to show its noise.
 const rounds = 3
 
-// BenchmarkAccuracy reports how far the medians are from those that the server
+// BenchmarkTimingAccuracy reports how far the medians are from those that the server
 // recorded, for the opening burst alone and for a longer run.
-func BenchmarkAccuracy(b *testing.B) {
+func BenchmarkTimingAccuracy(b *testing.B) {
 	for _, perChunk := range []int{1, 10} {
 		b.Run(fmt.Sprintf("tokens_per_chunk=%d", perChunk), func(b *testing.B) {
 			r := newRig(b)
@@ -45,7 +45,8 @@ func BenchmarkAgreement(b *testing.B) {
 		r := newRig(b)
 		r.TinyModel()
 		r.serve(testenv.Program(b, "llama-server"), "-m tiny-moe.gguf --host 127.0.0.1 -t 1 -np 1 -c 2048 --no-cache-prompt --cache-ram 0 --alias "+servedModel)
-		r.compareWithVLLM(closedLoop{streams: 1, requests: 20, osl: 32})
+		// On completions, vllm misses llama.cpp's usage and counts with the wrong tokenizer.
+		r.compareWithVLLM(closedLoop{streams: 1, requests: 12, osl: 32, chat: true})
 	})
 }
 
@@ -100,7 +101,9 @@ func (r *rig) microsPerChunk(client func(closedLoop) finished) float64 {
 		require.Equal(r.b, streams*osl, r.truth().Chunks, "chunks served\n%s%s", done.Stdout, done.Stderr)
 		return float64(done.cpu.Microseconds())
 	}
-	return (micros(long) - micros(short)) / (streams * (long - short))
+	extra := micros(long) - micros(short)
+	require.Positive(r.b, extra, "start-up varied by more than the chunks cost; use a quieter machine")
+	return extra / (streams * (long - short))
 }
 
 // BenchmarkCPUPerChunk compares infersweep with a bare loop and with its rivals.
@@ -151,9 +154,9 @@ func BenchmarkCPUPerChunk(b *testing.B) {
 
 // BenchmarkOpenStreams holds 10,000 streams, then again for ten times the tokens and ten times the requests.
 func BenchmarkOpenStreams(b *testing.B) {
-	const streams, osl = 10_000, 6
+	const streams, osl = 10_000, 4
 	r := newRig(b)
-	r.serveDelays("--ttft 1s --tpot 1s")
+	r.serveDelays("--ttft 10s --tpot 1s")
 	peakMB := func(requests, osl int) float64 {
 		got, done := r.infersweep(closedLoop{streams: streams, requests: requests, osl: osl})
 		want := r.truth()

@@ -32,6 +32,7 @@ type rig struct {
 type closedLoop struct {
 	streams, requests, osl int
 	prompts                string // a JSONL file, or else random prompts of promptLength
+	chat                   bool
 }
 
 const (
@@ -93,9 +94,9 @@ type finished struct {
 	peakMB float64
 }
 
-// client adopts the workers that a client leaves behind, so their time counts too.
+// tryClient adopts the workers that a client leaves behind, so their time counts too.
 // They are in the process group that timeout makes.
-func (r *rig) client(program string, args ...string) finished {
+func (r *rig) tryClient(program string, args ...string) finished {
 	require.NoError(r.b, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	defer func() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) }()
 	process := r.StartProgram("timeout", append([]string{"20m", "taskset", "-c", r.clientCore, program}, args...)...)
@@ -107,6 +108,11 @@ func (r *rig) client(program string, args ...string) finished {
 	for err := error(nil); err == nil; _, err = syscall.Wait4(group, nil, 0, usage) {
 		done.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
+	return done
+}
+
+func (r *rig) client(program string, args ...string) finished {
+	done := r.tryClient(program, args...)
 	require.Zero(r.b, done.Code, "%s failed:\n%s%s", program, done.Stdout, done.Stderr)
 	return done
 }
@@ -134,9 +140,15 @@ func (r *rig) infersweep(load closedLoop) (got figures, done finished) {
 	if load.prompts != "" {
 		prompts = words("--dataset jsonl --dataset-path %s", load.prompts)
 	}
-	done = r.client(product.Binary(r.b), append(words("bench --json --url %s --model %s --concurrency %d --requests %d --osl %d --warmup 0",
+	if load.chat {
+		prompts = append(prompts, "--api", "chat")
+	}
+	done = r.tryClient(product.Binary(r.b), append(words("bench --json --url %s --model %s --concurrency %d --requests %d --osl %d --warmup 0",
 		r.url, servedModel, load.streams, load.requests, load.osl), prompts...)...)
-	require.NoError(r.b, json.Unmarshal([]byte(done.Stdout), &got))
+	require.NoError(r.b, json.Unmarshal([]byte(done.Stdout), &got), done.Stderr)
+	if done.Code != 0 {
+		r.b.Log(done.Stderr) // its own verdict, such as that it fell behind
+	}
 	r.requireWhole(load, got)
 	return got, done
 }

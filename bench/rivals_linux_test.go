@@ -29,6 +29,9 @@ func (r *rig) vllm(program string, load closedLoop) (figures, finished) {
 	if load.prompts != "" {
 		prompts = words("--dataset-name custom --dataset-path %s --custom-output-len %d --skip-chat-template", load.prompts, load.osl)
 	}
+	if load.chat {
+		prompts = append(prompts, words("--backend openai-chat --endpoint /v1/chat/completions")...)
+	}
 	r.Env = append(r.Env, "VLLM_NO_USAGE_STATS=1")
 	done := r.client(program, append(words(`bench serve --base-url %s --model %s --tokenizer %s --max-concurrency %d --num-prompts %d
 		--ignore-eos --temperature 0 --num-warmups 0 --ready-check-timeout-sec 0 --disable-tqdm --save-result --result-filename vllm.json`,
@@ -54,7 +57,7 @@ func (r *rig) aiperf(program string, load closedLoop) finished {
 }
 
 func (r *rig) guidellm(program string, load closedLoop) finished {
-	return r.client(program, words(`run --backend kind=openai_http,target=%s,model=%s,request_format=/v1/completions
+	return r.client(program, words(`run --backend kind=openai_http,target=%s,model=%s,request_format=/v1/completions,timeout_connect=120
 		--tokenizer kind=huggingface_auto,model=%s --profile kind=concurrent,streams=%d --constraint kind=max_requests,count=%d
 		--data kind=synthetic_text,prompt_tokens=%d,output_tokens=%d --disable-progress`,
 		r.url, servedModel, rivalTokenizer, load.streams, load.requests, promptLength, load.osl)...)

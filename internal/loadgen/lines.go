@@ -2,6 +2,7 @@ package loadgen
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -34,7 +35,7 @@ func (l *lineReader) next() ([]byte, error) {
 		}
 		l.scanned = l.end
 		switch {
-		case l.err == io.EOF && l.start < l.end:
+		case errors.Is(l.err, io.EOF) && l.start < l.end:
 			return l.take(l.end, 0), nil
 		case l.err != nil:
 			return nil, l.err

@@ -53,7 +53,7 @@ func newStream(result *Result, body io.Reader, clock func() time.Duration, alive
 func (s *stream) read() error {
 	for {
 		line, err := s.lines.next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return errNoEnding
 		} else if err != nil {
 			return err
@@ -80,7 +80,7 @@ func (s *stream) read() error {
 
 func (s *stream) dataLine(data []byte) error {
 	if s.partial == nil {
-		if err := s.event(data); err != errMalformed {
+		if err := s.event(data); !errors.Is(err, errMalformed) {
 			return err
 		}
 	}
