@@ -6,27 +6,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/task"
-	"github.com/infersweep/infersweep/internal/testenv"
-	"github.com/infersweep/infersweep/internal/testenv/product"
 )
 
 func TestASweepAndThePoolSurviveContinueAsNew(t *testing.T) {
 	f := folder(t)
-	server, port := product.NewFolder(t), f.FreePort()
-	address, temporal := engine.Loopback+":"+port, testenv.Program(t, "temporal")
-	server.StartProgram(temporal, "server", "start-dev", "--headless", "--ip", engine.Loopback, "--port", port,
-		"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000",
-		"--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=30")
-	cli := func(args ...string) product.Output {
-		return server.StartProgram(temporal, append(args, "--address", address)...).Finish()
-	}
-	f.Await("Temporal", func() bool { return cli("operator", "namespace", "describe", "-n", "default").Code == 0 })
-	f.Env = append(f.Env, "TEMPORAL_ADDRESS="+address)
-
-	f.GuardedStandIn("serve", "")
+	server := f.Cluster("limit.historyCount.suggestContinueAsNew=30")
+	f.GuardedStandIn("serve", "sleep 1") // long enough for the pool to tick
 	f.Worker("a", "--gpus", "0,1")
 	// Mixed sizes leave the pool with both holders and waiters to carry over.
 	f.Write("spec.yaml", `
@@ -51,7 +38,7 @@ grid: {tp: [1, 2], max_batch_size: [1, 2, 3, 4]}`+quickLoad)
 	for _, workflow := range []string{task.SweepWorkflow, task.PoolWorkflow} {
 		f.Await(workflow+" to be listed as continued", func() bool {
 			var continued []any
-			out := cli("workflow", "list", "--output", "json", "--query", "ExecutionStatus='ContinuedAsNew' AND WorkflowType='"+workflow+"'")
+			out := server.CLI("workflow", "list", "--output", "json", "--query", "ExecutionStatus='ContinuedAsNew' AND WorkflowType='"+workflow+"'")
 			return json.Unmarshal([]byte(out.Stdout), &continued) == nil && len(continued) > 0
 		})
 	}

@@ -27,9 +27,10 @@ func poolWorkflow(ctx workflow.Context, state fleet.Pool) error {
 	if err := workflow.SetQueryHandler(ctx, task.QueryPool, func() (fleet.Pool, error) { return p.Pool, nil }); err != nil {
 		return err
 	}
-	onSignal(ctx, p.events, task.SignalAnnounce, p.Announce)
-	onSignal(ctx, p.events, task.SignalAsk, p.Ask)
-	onSignal(ctx, p.events, task.SignalRelease, p.Release)
+	// Closures, because workflowcheck does not follow method values.
+	onSignal(ctx, p.events, task.SignalAnnounce, func(w fleet.Worker) { p.Announce(w) })
+	onSignal(ctx, p.events, task.SignalAsk, func(r fleet.Request) { p.Ask(r) })
+	onSignal(ctx, p.events, task.SignalRelease, func(trial string) { p.Release(trial) })
 	onSignal(ctx, p.events, task.SignalLeave, func(workerID string) { p.tell(ctx, task.SignalLost, p.Leave(workerID)) })
 	p.tickLater(ctx)
 	for {
@@ -41,7 +42,7 @@ func poolWorkflow(ctx workflow.Context, state fleet.Pool) error {
 			return ctx.Err()
 		case len(p.Members) == 0 && len(p.Queue) == 0:
 			return nil
-		case workflow.GetInfo(ctx).GetContinueAsNewSuggested():
+		case p.ticks > 0 && workflow.GetInfo(ctx).GetContinueAsNewSuggested(): // each run ticks and audits, however busy
 			return workflow.NewContinueAsNewError(ctx, task.PoolWorkflow, p.Pool)
 		}
 	}
@@ -82,7 +83,7 @@ func (p *pool) tickLater(ctx workflow.Context) {
 			return
 		}
 		p.tell(ctx, task.SignalLost, p.Tick())
-		if p.ticks++; p.ticks%auditTicks == 0 {
+		if p.ticks++; p.ticks%auditTicks == 1 {
 			p.audit(ctx)
 		}
 		p.tickLater(ctx)

@@ -14,9 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/task"
-	"github.com/infersweep/infersweep/internal/testenv"
 	"github.com/infersweep/infersweep/internal/testenv/product"
 )
 
@@ -56,8 +54,13 @@ var scenarios = []scenario{
 		f.Run("cancel")
 	}, []string{"Sweep WorkflowExecutionCanceled", "Trial WorkflowExecutionCanceled", "Trial Stop"}},
 
+	{"tune", usualLimit, func(f *product.Folder) {
+		prepare(f, "[1, 2]", "")
+		f.Run("tune", "spec.yaml")
+	}, []string{"Tune NextTrial", "Trial NextCells", "Tune Conclude", "Tune WorkflowExecutionCompleted"}},
+
 	{"continued", "30", func(f *product.Folder) {
-		prepare(f, "[1, 2, 3, 4, 5]", "")
+		prepare(f, "[1, 2, 3, 4, 5]", "sleep 1")
 		f.Run("run", "spec.yaml")
 	}, []string{"Sweep WorkflowExecutionContinuedAsNew", "Pool WorkflowExecutionContinuedAsNew", "Sweep WorkflowExecutionCompleted"}},
 }
@@ -100,7 +103,7 @@ func TestRecord(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			f := product.NewFolder(t)
-			temporal := startTemporal(t, f, s.historyLimit)
+			temporal := startTemporal(f, s.historyLimit)
 			s.play(f)
 			histories := export(t, f, temporal)
 
@@ -116,17 +119,12 @@ func TestRecord(t *testing.T) {
 // cli runs Temporal's own command, and reports whether it printed JSON into a value.
 type cli func(into any, args ...string) bool
 
-func startTemporal(t *testing.T, f *product.Folder, historyLimit string) cli {
-	program, port := testenv.Program(t, "temporal"), f.FreePort()
-	f.Env = append(f.Env, "TEMPORAL_ADDRESS="+engine.Loopback+":"+port)
-	f.StartProgram(program, "server", "start-dev", "--headless", "--ip", engine.Loopback, "--port", port,
-		"--dynamic-config-value", "limit.historyCount.suggestContinueAsNew="+historyLimit)
-	temporal := func(into any, args ...string) bool {
-		out := f.StartProgram(program, append(args, "--output", "json", "--address", engine.Loopback+":"+port)...).Finish()
+func startTemporal(f *product.Folder, historyLimit string) cli {
+	server := f.Cluster("limit.historyCount.suggestContinueAsNew=" + historyLimit)
+	return func(into any, args ...string) bool {
+		out := server.CLI(append(args, "--output", "json")...)
 		return out.Code == 0 && json.Unmarshal([]byte(out.Stdout), into) == nil
 	}
-	f.Await("Temporal", func() bool { return temporal(new(any), "operator", "namespace", "describe", "-n", "default") })
-	return temporal
 }
 
 func export(t *testing.T, f *product.Folder, temporal cli) (histories []any) {

@@ -42,16 +42,20 @@ func (f *Folder) TinyModel() {
 
 // Temporal is an external Temporal server whose database is in the folder.
 type Temporal struct {
-	Address string
-	folder  *Folder
-	port    string
-	process *Process
+	Address  string
+	folder   *Folder
+	port     string
+	settings []string
+	process  *Process
 }
 
-// Temporal starts a server. It has a folder of its own, so that it is not among f.Processes.
-func (f *Folder) Temporal() *Temporal {
+// Temporal starts a server, with settings of the form KEY=VALUE. It has a folder of its own, so that it is not among f.Processes.
+func (f *Folder) Temporal(settings ...string) *Temporal {
 	port := f.FreePort()
 	server := &Temporal{Address: engine.Loopback + ":" + port, folder: NewFolder(f.t), port: port}
+	for _, setting := range append(settings, "history.transferProcessorMaxPollRPS=1000") {
+		server.settings = append(server.settings, "--dynamic-config-value", setting)
+	}
 	server.Start()
 	return server
 }
@@ -59,9 +63,8 @@ func (f *Folder) Temporal() *Temporal {
 // Start starts the server again after Kill.
 func (s *Temporal) Start() {
 	f := s.folder
-	s.process = f.StartProgram(testenv.Program(f.t, "temporal"), "server", "start-dev", "--headless", "--log-level", "error",
-		"--ip", engine.Loopback, "--port", s.port, "--db-filename", "temporal.db", "--sqlite-pragma", "synchronous=off",
-		"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000")
+	s.process = f.StartProgram(testenv.Program(f.t, "temporal"), append([]string{"server", "start-dev", "--headless", "--log-level", "error",
+		"--ip", engine.Loopback, "--port", s.port, "--db-filename", "temporal.db", "--sqlite-pragma", "synchronous=off"}, s.settings...)...)
 	f.Await("Temporal", func() bool { return s.CLI("operator", "namespace", "describe", "-n", "default").Code == 0 })
 }
 
@@ -94,8 +97,8 @@ func (f *Folder) FakeGPUs(kind, indexes string) {
 }
 
 // Cluster starts an external Temporal server and points the folder's commands at it.
-func (f *Folder) Cluster() *Temporal {
-	server := f.Temporal()
+func (f *Folder) Cluster(settings ...string) *Temporal {
+	server := f.Temporal(settings...)
 	f.Env = append(f.Env, "TEMPORAL_ADDRESS="+server.Address)
 	return server
 }
