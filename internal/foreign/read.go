@@ -15,6 +15,9 @@ const maxSize = 1 << 30
 
 // ReadFile returns every result in a file, which it recognises by content.
 func ReadFile(path string) ([]Result, error) {
+	if read := binaryReader(path); read != nil {
+		return readBinary(path, read)
+	}
 	data, err := textfile.ReadAtMost(path, maxSize)
 	if err != nil {
 		return nil, err
@@ -32,6 +35,9 @@ func ReadFile(path string) ([]Result, error) {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	} else if len(found) > 0 {
 		return found, nil
+	}
+	if startsAsTable(data) {
+		return readCSV(path)
 	}
 	return nil, fmt.Errorf("%s: %w", path, ErrUnknown)
 }

@@ -93,9 +93,12 @@ func (r Result) describeSGLang(server document) {
 	r.Row.SetText(results.EngineVersion, server.text("version"))
 	r.Row.SetText(results.Model, server.text("model_path"))
 	tp, pp, dp := server.number("tp_size"), either(server.number("pp_size"), 1), either(server.number("dp_size"), 1)
-	ranks := 1.0
+	ranks, gpus := 1.0, tp*pp*dp
 	if server.value("enable_dp_attention") == true {
-		ranks, dp = dp, 1 // dp_size then divides the TP group, and adds no GPUs
+		ranks, gpus = dp, tp*pp // dp_size then divides the TP group
+		if dp == tp {
+			dp = 1 // as our attention_dp implies
+		}
 	}
 	knobs := engine.Settings{
 		"tp": tp, "pp": pp, "dp": dp, "ep": server.number("ep_size"),
@@ -108,5 +111,5 @@ func (r Result) describeSGLang(server document) {
 		"moe_backend":    server.value("moe_runner_backend"),
 	}
 	r.addKnobs(knobs)
-	r.fill(numbers{results.NumGPUs: tp * pp * dp, results.KVCapacityTokens: server.number("max_total_num_tokens")})
+	r.fill(numbers{results.NumGPUs: gpus, results.KVCapacityTokens: server.number("max_total_num_tokens")})
 }

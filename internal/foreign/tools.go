@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -96,6 +97,11 @@ func fromGuideLLM(file, d document) Result {
 	r.MinE2EMS, r.MeanInFlight = 1000*metrics.number("request_latency.successful.min"), metrics.number("request_concurrency.total.mean")
 	r.Row.SetText(results.HarnessVersion, file.text("metadata.guidellm_version"))
 	r.Row.SetText(results.Model, d.text("config.backend.model", "benchmarker.backend.model", "worker.backend_model"))
+	if data := file.at("config.spec.data"); data.has("0.prompt_tokens") && data.has("0.output_tokens") {
+		// The benchmarks of one sweep share a workload, though their mean lengths differ.
+		digest := sha256.Sum256(fmt.Append(nil, data.root))
+		r.Row.SetText(results.Workload, fmt.Sprintf("%v/%v synthetic@%.4x", data.value("0.prompt_tokens"), data.value("0.output_tokens"), digest))
+	}
 	requests := either(metrics.number("request_totals.successful"), d.number("request_totals.successful"))
 	r.fill(numbers{
 		results.RequestsOK:     requests,

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/pareto"
+	"github.com/infersweep/infersweep/internal/recipes"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/summary"
+	"github.com/infersweep/infersweep/internal/view"
+)
+
+type recipeExportFlags struct{ output, format, point, image string }
+
+func (a *app) recipesExportCommand() *cobra.Command {
+	var flags recipeExportFlags
+	cmd := &cobra.Command{
+		Use:     "export [EXPERIMENT|RUN]",
+		Short:   "Write the front as a recipe database, or one point as a command or manifest",
+		Example: "  infersweep recipes export gpt-oss-h100 -o recipes\n  infersweep recipes export gpt-oss-h100 --format kubernetes",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			switch {
+			case flags.format != "" && !slices.Contains(recipes.Formats, flags.format):
+				return badInput(fmt.Errorf("--format takes one of %s, not %q", strings.Join(recipes.Formats, ", "), flags.format))
+			case flags.format == "" && (flags.output == "" || flags.point != "" || flags.image != ""):
+				return badInput(errors.New("give -o DIR for the whole front, or --format for one point; --point and --image need --format"))
+			}
+			return a.exportRecipes(strings.Join(args, ""), flags)
+		},
+	}
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the `DIR` of the database or, with --format, a new file (default stdout)")
+	cmd.Flags().StringVar(&flags.format, "format", "", "write one point in a `FORMAT`: shell, docker or kubernetes")
+	cmd.Flags().StringVar(&flags.point, "point", "", "the start of a point's, cell's or variant's `ID` (default the best under the SLO)")
+	cmd.Flags().StringVar(&flags.image, "image", "", "the container `IMAGE` (default the point's, or else the engine's usual one)")
+	return cmd
+}
+
+func (a *app) exportRecipes(name string, flags recipeExportFlags) error {
+	st, err := a.openStore()
+	if err != nil {
+		return err
+	}
+	run, err := runs.Find(st, name)
+	if err != nil {
+		return badInput(err)
+	}
+	scope := summary.Scope{Experiment: run.Experiment}
+	if name != "" {
+		scope = summary.ScopeOf(name, run)
+	}
+	var extra []*results.Column
+	if flags.point != "" {
+		extra = results.StoredColumns()
+	}
+	found, err := summary.Of(st, scope, run, extra...)
+	if err != nil {
+		return err
+	}
+	if flags.format == "" {
+		return a.exportFront(st, found.Front, flags.output)
+	}
+	row, err := a.pointToDeploy(found, flags.point)
+	if err != nil {
+		return err
+	}
+	point, err := recipes.PointOf(st, row)
+	if err != nil {
+		return badInput(err)
+	}
+	text, err := point.Deploy(flags.format, flags.image)
+	if err != nil {
+		return badInput(err)
+	}
+	return a.handOver(text, flags.output)
+}
+
+func (a *app) exportFront(st *store.Store, front []results.Row, dir string) error {
+	export, err := recipes.NewExport(st, front)
+	if err != nil {
+		return err
+	}
+	if path := export.Replaces(dir); path != "" {
+		return badInput(fmt.Errorf("%s was not written by infersweep; choose another folder", path))
+	}
+	for _, cause := range export.LeftOut {
+		a.notef("Left out %s", view.Clean(cause))
+	}
+	if slices.ContainsFunc(export.Entries, func(e recipes.Entry) bool { return e.Simulated }) {
+		a.notef("Recipes from simulated points are marked so: no GPU has run them.")
+	}
+	if err := export.Write(dir); err != nil {
+		return err
+	}
+	return a.print(export.Entries, func(w io.Writer) { writeRecipes(w, export.Entries) })
+}
+
+func (a *app) pointToDeploy(found *summary.Summary, prefix string) (results.Row, error) {
+	if prefix == "" {
+		if found.Best == nil {
+			return results.Row{}, errors.New("no ok point meets the SLO; name one with --point")
+		}
+		if len(found.Fronts) > 1 {
+			a.notef("Of %d fronts, this is the best of the first; --point names another.", len(found.Fronts))
+		}
+		return *found.Best, nil
+	}
+	cells := slices.DeleteFunc(slices.Clone(found.Cells), func(cell *pareto.Cell) bool {
+		return !slices.ContainsFunc(cell.OK, func(row results.Row) bool {
+			return slices.ContainsFunc([]*results.Column{results.PointID, results.CellID, results.VariantID}, func(c *results.Column) bool {
+				return strings.HasPrefix(row.Text(c), prefix)
+			})
+		})
+	})
+	if len(cells) == 0 {
+		return results.Row{}, badInput(fmt.Errorf("--point: no ok point of %s has an ID that starts with %q", found.Experiment, prefix))
+	}
+	if slices.ContainsFunc(cells, func(c *pareto.Cell) bool { return c.Text(results.VariantID) != cells[0].Text(results.VariantID) }) {
+		return results.Row{}, badInput(fmt.Errorf("--point: %q starts the IDs of several variants' points", prefix))
+	}
+	return cells[0].Row(), nil
+}
