@@ -1,0 +1,227 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"sort"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/perfmodel"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/sched"
+)
+
+const (
+	overLimit    = 1.1  // the load must exceed a limit by this factor for it to matter
+	largestBatch = 4096 // per rank: bounds the scheduler's work, and what we suggest
+)
+
+// limits are the requests that each setting lets one rank run at a time, or 0 if that is unknown.
+type limits struct {
+	batch, kv, budget int
+	kvTokens          int
+	kvLogged          bool
+	budgetTokens      int
+}
+
+func (f *Facts) findLimits() limits {
+	l := limits{batch: f.Knobs.Int("max_batch_size", f.defaultBatch()), budgetTokens: f.Knobs.Int("max_num_tokens", 0)}
+	if f.ISL == 0 || f.OSL == 0 || f.ISL+f.OSL > longest {
+		return l
+	}
+	logged := int(f.seen.number(results.KVCapacityTokens))
+	l.kvTokens, l.kvLogged = cmp.Or(logged, f.estimate.Memory.KVTokens), logged > 0
+	if l.kvTokens > 0 && f.Engine != "llamacpp" { // its cache is sized by its slots
+		l.kv = max(1, l.kvTokens/(f.ISL+f.OSL))
+	}
+	if l.budgetTokens == 0 && f.seen.ShowsServer && f.tensorRT() && f.Engine != "trtllm-bench" {
+		l.budgetTokens = perfmodel.DefaultMaxTokens
+	}
+	if wanted := smallest(f.perRank(), l.batch, largestBatch); l.budgetTokens > 0 && (f.tensorRT() || f.Engine == "vllm" || f.Engine == "sglang") {
+		if peak := f.peakBatch(wanted, l.budgetTokens); peak < wanted {
+			l.budget = peak
+		}
+	}
+	return l
+}
+
+func (f *Facts) defaultBatch() int {
+	_, large := perfmodel.FindGPU(f.GPU)
+	switch {
+	case !f.seen.ShowsServer:
+		return 0
+	case f.Engine == "trtllm" || f.Engine == "sim":
+		return 2048
+	case f.Engine == "vllm" && large:
+		return 1024
+	case f.Engine == "vllm" && f.GPU != "":
+		return 256
+	}
+	return 0
+}
+
+func (f *Facts) chunked() bool {
+	return f.Knobs.Bool("chunked_prefill") || !f.tensorRT() && f.Knobs["chunked_prefill"] != false || f.Engine == "sglang"
+}
+
+// peakBatch asks the planner's scheduler directly, as the answer holds for any model and GPU.
+func (f *Facts) peakBatch(requests, budget int) int {
+	return sched.PeakBatch(sched.Limits{
+		MaxBatch: requests, MaxTokens: budget, KVTokens: requests * (f.ISL + f.OSL),
+		ChunkedPrefill: f.chunked(), FreeDecodes: f.Engine == "sglang",
+	}, requests, f.ISL, f.OSL)
+}
+
+func (f *Facts) budgetFor(batch int) int {
+	return sort.Search(batch*f.ISL, func(budget int) bool { return f.peakBatch(batch, budget) == batch })
+}
+
+func (f *Facts) perRank() int { return ceilDiv(f.users(), f.ranks()) }
+
+// smallest passes over the unknown.
+func smallest(values ...int) (least int) {
+	for _, v := range values {
+		if v > 0 && (least == 0 || v < least) {
+			least = v
+		}
+	}
+	return least
+}
+
+// capacity is the most requests that can run over all ranks, or 0 if no limit is known.
+func (f *Facts) capacity() int {
+	return f.ranks() * smallest(f.limits.batch, f.limits.kv, f.limits.budget)
+}
+
+// binds says how sure we are that a limit per rank is what held the batch down, or "" if it was not.
+// An estimated limit gives way to an exact one that the measurements bear out.
+func (f *Facts) binds(limit int, exact bool) Confidence {
+	total := limit * f.ranks()
+	if limit == 0 || float64(f.users()) < overLimit*float64(total) {
+		return ""
+	}
+	if f.Running == 0 {
+		return map[bool]Confidence{true: Likely, false: Hypothesis}[exact && f.fixedLengths() && total == f.capacity()]
+	}
+	expected := float64(total)
+	if f.Requests > total { // the last wave may be short
+		expected = float64(f.Requests) / float64(ceilDiv(f.Requests, total))
+	}
+	filled, peak := f.Running/expected, f.seen.number(results.RunningMax)/float64(total)
+	switch {
+	case f.Running > 1.4*float64(total) || filled < 0.5 && peak < 1 && limit > 2:
+		return ""
+	case exact && (math.Abs(peak-1) < 0.03 || filled >= 0.85 && f.Running <= 1.1*float64(total)):
+		return Certain
+	case total != f.capacity() || peak > 1.4:
+		return ""
+	case f.fixedLengths() && (exact || filled >= 0.75 && f.queuedShare() > 0.1):
+		return Likely
+	case f.queuedShare() > 0.25:
+		return Hypothesis
+	}
+	return ""
+}
+
+// observed sets what ran against what the client saw.
+func (f *Facts) observed() string {
+	if f.Running == 0 || f.InFlight == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" About %s ran at a time (%s), of %s in flight.", num(f.Running), f.RunningBasis, num(f.InFlight))
+}
+
+func (f *Facts) inAll(limit int) string {
+	if f.ranks() == 1 {
+		return fmt.Sprintf("%d at a time", limit)
+	}
+	return fmt.Sprintf("%d per rank x %d ranks = %d at a time", limit, f.ranks(), limit*f.ranks())
+}
+
+func tokenBudgetLimitsBatch(f *Facts) *Finding {
+	l := f.limits
+	if l.budgetTokens > 0 && f.ISL > l.budgetTokens && !f.chunked() && f.OutputTPS == 0 {
+		needed := f.ISL + smallest(l.batch, f.perRank(), largestBatch)
+		return &Finding{Confidence: Certain, Try: engine.Settings{"max_num_tokens": needed},
+			Evidence: fmt.Sprintf("A prompt of %d tokens exceeds max_num_tokens %d, and chunked prefill is off, so it cannot run.", f.ISL, l.budgetTokens),
+			Advice:   fmt.Sprintf("Set max_num_tokens to %d or more, or turn on chunked_prefill.", needed)}
+	}
+	confidence := f.binds(l.budget, true)
+	blocked := !f.chunked() && l.budget == l.budgetTokens-f.ISL+1
+	// A large budget that is spent on prompts means that the GPU is busy, which no setting mends.
+	if confidence == "" || !blocked && l.budgetTokens >= perfmodel.DefaultMaxTokens {
+		return nil
+	}
+	evidence := fmt.Sprintf("At %d tokens a step, with %d-token prompts and %d-token outputs, requests end as fast as they start once there are %s.",
+		l.budgetTokens, f.ISL, f.OSL, f.inAll(l.budget))
+	if blocked {
+		evidence = fmt.Sprintf("A prompt is admitted only if it fits whole in a step, beside one token for each running request: max_num_tokens %d - %d + 1 = %s.",
+			l.budgetTokens, f.ISL, f.inAll(l.budget))
+	}
+	batch := min(smallest(l.batch, max(f.perRank(), ceilDiv(f.Concurrency, f.ranks()))), largestBatch)
+	needed := f.budgetFor(batch)
+	return &Finding{Confidence: confidence, Evidence: evidence + f.observed(), Try: engine.Settings{"max_num_tokens": needed},
+		Advice: fmt.Sprintf("Set max_num_tokens to %d or more, which a batch of %d needs. If that runs out of memory, lower kv_fraction and keep the budget.", needed, batch)}
+}
+
+func kvLimitsBatch(f *Facts) *Finding {
+	l := f.limits
+	found := &Finding{Confidence: f.binds(l.kv, l.kvLogged)}
+	if found.Confidence != "" {
+		found.Evidence = fmt.Sprintf("The KV cache holds %d tokens (%s), and a request needs %d + %d: %s, for a load of %d.%s", l.kvTokens,
+			map[bool]string{true: "from the log", false: "estimated"}[l.kvLogged], f.ISL, f.OSL, f.inAll(l.kv), f.users(), f.observed())
+	}
+	usage, evicted := f.seen.number(results.KVUsageMax), f.seen.number(results.Preemptions)
+	if _, sampled := f.seen.Row.Number(results.KVUsageMax); sampled && usage < 0.5 && !l.kvLogged {
+		return nil
+	}
+	if f.Engine != "llamacpp" && usage >= 0.95 && (evicted > 0 || f.queuedShare() > 0.1) && f.binds(l.batch, true) != Certain {
+		found.Confidence = Certain
+		found.Evidence += fmt.Sprintf(" The engine's cache was %.0f%% full, with %s requests waiting on average.", 100*usage, num(f.queued()))
+	}
+	if found.Confidence == "" {
+		return nil
+	}
+	found.Evidence, found.Try = strings.TrimSpace(found.Evidence), engine.Settings{}
+	var changes []string
+	if fraction, ok := f.Knobs["kv_fraction"].(float64); ok && fraction < 0.9 {
+		found.Try["kv_fraction"], changes = 0.9, append(changes, "raise kv_fraction to 0.9")
+	}
+	for _, key := range []string{"native.kv_cache_config.max_tokens", "native.max-total-tokens"} {
+		if f.Knobs.Int(key, 0) > 0 {
+			found.Try[key], changes = f.perRank()*(f.ISL+f.OSL+perfmodel.KVBlockTokens), append(changes, "raise "+key)
+		}
+	}
+	if !strings.Contains(f.Knobs.Text("kv_dtype"), "fp") {
+		found.Try["kv_dtype"], changes = "fp8", append(changes, "set kv_dtype to fp8, which doubles it (check accuracy)")
+	}
+	found.Advice = "Make room in the cache: " + strings.Join(append(changes, "spread the model over more GPUs"), "; or ") + "."
+	return found
+}
+
+func batchLimitReached(f *Facts) *Finding {
+	l := f.limits
+	confidence := f.binds(l.batch, true)
+	if confidence == "" {
+		return nil
+	}
+	batch := max(2*l.batch, smallest(f.perRank(), l.kv, largestBatch))
+	batch = min(batch, f.perRank())
+	try := engine.Settings{"max_batch_size": batch}
+	if context := f.Knobs.Int("native.ctx-size", 0); context > 0 { // llama.cpp divides it among the slots
+		try["native.ctx-size"] = context / l.batch * batch
+	}
+	if l.budgetTokens > 0 && l.budgetTokens < f.ISL+batch {
+		try["max_num_tokens"] = f.ISL + batch
+	}
+	if f.tensorRT() && f.graphMiss(batch) != "" {
+		for key, value := range f.graphsFor(batch) {
+			try[key] = value
+		}
+	}
+	return &Finding{Confidence: confidence, Try: try,
+		Evidence: fmt.Sprintf("max_batch_size lets requests run %s, and the load offers %d, so %d wait.%s", f.inAll(l.batch), f.users(), f.users()-l.batch*f.ranks(), f.observed()),
+		Advice:   fmt.Sprintf("Raise max_batch_size to %d. Requests will start sooner, and each token will take longer.", batch)}
+}

@@ -1,0 +1,173 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+const (
+	lightLoad     = 8 // requests per rank, up to which a GPU mostly waits for its weights
+	roundsToJudge = 5 // requests per user that make the opening burst and the drain small
+)
+
+func queueingDominates(f *Facts) *Finding {
+	if f.queuedShare() < 0.5 || f.queued() < 2 || f.Running == 0 {
+		return nil
+	}
+	evidence := fmt.Sprintf("Of %s requests in flight, about %s ran (%s) and %s waited, so %.0f%% of a request's %s s was queueing.",
+		num(f.InFlight), num(f.Running), f.RunningBasis, num(f.queued()), 100*f.queuedShare(), num(f.E2EMS/1000))
+	if f.AllAtOnce {
+		evidence = fmt.Sprintf("All %d requests were sent at once. ", f.Requests) + evidence
+	}
+	confidence := Certain
+	if f.TPOTMS == 0 && f.seen.number(results.RunningMean) == 0 {
+		confidence = Likely // the shortest request may have had an emptier batch than the rest
+	}
+	advice := fmt.Sprintf("The latencies measure the queue, not the server. Keep the concurrency near %.0f, or lift what limits the batch.", math.Ceil(f.Running))
+	if f.RequestRate > 0 && f.OSL > 0 {
+		advice = fmt.Sprintf("The server finished %s requests/s of the %s offered. Lower the rate, or lift what limits the batch.", num(f.OutputTPS/float64(f.OSL)), num(f.RequestRate))
+	}
+	return &Finding{Confidence: confidence, Evidence: evidence, Advice: advice, Loads: f.boundedLoads()}
+}
+
+// boundedLoads lie around what the server really ran.
+func (f *Facts) boundedLoads() []int {
+	if f.Running == 0 {
+		return nil
+	}
+	running := int(math.Ceil(f.Running))
+	return []int{ceilDiv(running, 4), running}
+}
+
+func loadTooLow(f *Facts) *Finding {
+	users, capacity := f.users(), f.capacity()
+	_, cpu := f.seen.Row.Number(results.NumGPUs)
+	if cpu = cpu && f.NumGPUs == 0; users == 0 || f.seen.Lighter || f.perRank() > lightLoad || f.queuedShare() > 0.25 ||
+		capacity > 0 && capacity < 4*users || capacity == 0 && (cpu || users > lightLoad) {
+		return nil
+	}
+	found := &Finding{Confidence: Likely, Evidence: fmt.Sprintf("The load keeps only %d in flight", users)}
+	if capacity > 0 {
+		found.Confidence = Certain
+		found.Evidence += fmt.Sprintf(", where the server can run about %d", capacity)
+	}
+	found.Evidence += "."
+	if f.OutputTPS > 0 {
+		found.Evidence += fmt.Sprintf(" So %s tokens/s is a measure of latency (%s ms per token for each user), not of capacity.", num(f.OutputTPS), num(1000*float64(users)/f.OutputTPS))
+	}
+	if ref := f.reference(); ref != nil {
+		found.Evidence += fmt.Sprintf(" It cannot be compared with the %s per GPU published for a saturated server (%s).", num(ref.OutputTPSPerGPU), ref.Source)
+	}
+	top := min(cmp.Or(capacity, 256), 1024)
+	found.Loads = []int{max(top/16, users), max(top/4, users), top}
+	found.Advice = fmt.Sprintf("To measure throughput, raise the concurrency in steps to %d.", top)
+	return found
+}
+
+func attentionDPAtLowLoad(f *Facts) *Finding {
+	if !f.Knobs.Bool("attention_dp") || f.ranks() == 1 || f.users() == 0 || f.perRank() > 2 || f.seen.Lighter {
+		return nil
+	}
+	try := engine.Settings{"attention_dp": false}
+	if f.Engine == "sglang" && f.Knobs.Has("dp") {
+		try["dp"] = 1
+	}
+	return &Finding{Confidence: Likely, Try: try,
+		Evidence: fmt.Sprintf("Attention DP gives each request to one of %d ranks, and the load offers %d: %s per rank. One rank does all of a request's attention, which tensor parallelism would share out.",
+			f.ranks(), f.users(), num(float64(f.users())/float64(f.ranks()))),
+		Advice: "For loads this light, turn attention_dp off. It pays only when every rank has a large batch."}
+}
+
+func tooFewRequests(f *Facts) *Finding {
+	wanted := f.Concurrency
+	if f.AllAtOnce && f.Knobs.Has("max_batch_size") {
+		wanted = f.capacity() / 2
+	}
+	if f.Requests == 0 || f.RequestRate > 0 || f.Requests >= 2*wanted || f.Status != "" && f.Status != results.StatusOK {
+		return nil
+	}
+	found := &Finding{Confidence: Certain, Loads: []int{wanted},
+		Evidence: fmt.Sprintf("%d requests for %d users is %s each, so the run is all opening burst and drain.", f.Requests, wanted, num(float64(f.Requests)/float64(wanted)))}
+	if f.AllAtOnce {
+		wanted = f.capacity()
+		found.Loads = []int{wanted}
+	}
+	if f.Requests < wanted {
+		found.Evidence = fmt.Sprintf("%d requests cannot fill a concurrency of %d: at most %d per rank were ever there to run.", f.Requests, wanted, f.perRank())
+	}
+	found.Advice = fmt.Sprintf("Send at least %d requests, %d for each of %d users.", roundsToJudge*wanted, roundsToJudge, wanted)
+	return found
+}
+
+func prefixCacheInflation(f *Facts) *Finding {
+	rate, reported := f.seen.Row.Number(results.PrefixHitRate)
+	if !reported {
+		rate = f.seen.number(results.EnginePrefixHitRate)
+	}
+	if rate < 0.2 || f.seen.Workload.PlansPrefixHits() {
+		return nil
+	}
+	found := &Finding{Confidence: map[bool]Confidence{true: Certain, false: Likely}[reported],
+		Evidence: fmt.Sprintf("%.0f%% of the prompt tokens came from the prefix cache, though the workload plans no shared prefix. Only %.0f%% were computed, so TTFT and throughput look better than they are.", 100*rate, 100*(1-rate)),
+		Advice:   "Send prompts that the server has not seen, or turn its prefix cache off."}
+	found.Try = map[string]engine.Settings{"vllm": {"native.enable-prefix-caching": false}, "sglang": {"native.disable-radix-cache": true}}[f.Engine]
+	if f.tensorRT() {
+		found.Try = engine.Settings{"native.kv_cache_config.enable_block_reuse": false}
+	}
+	return found
+}
+
+func clientBottleneck(f *Facts) *Finding {
+	found := &Finding{Advice: "Give the load generator more cores or a machine of its own, and make the server send fewer chunks (stream_interval)."}
+	_, fault, failed := strings.Cut(f.Error, "the client could not keep up: ")
+	switch cpu := f.seen.number(results.ClientCPU); {
+	case failed:
+		found.Confidence, found.Evidence = Certain, "The client could not keep up: "+fault+"."
+	case cpu >= 0.9:
+		found.Confidence, found.Evidence = Likely, fmt.Sprintf("The load generator used %.0f%% of its cores, so its own delays are in the latencies.", 100*cpu)
+	case f.RequestRate == 0 && f.Concurrency > 1 && f.Requests >= roundsToJudge*f.Concurrency && f.fixedLengths() &&
+		f.InFlight > 0 && f.InFlight < 0.6*float64(f.Concurrency):
+		found.Confidence = Likely
+		found.Evidence = fmt.Sprintf("The client was to keep %d requests in flight, but its rate and latency show only %s: it was slow to send the next.", f.Concurrency, num(f.InFlight))
+	default:
+		return nil
+	}
+	return found
+}
+
+func insufficientEvidence(f *Facts) *Finding {
+	if f.Status == results.StatusOOM || f.Point != "" && f.OutputTPS > 0 {
+		return nil
+	}
+	var missing []string
+	for _, fact := range []struct {
+		known bool
+		name  string
+	}{
+		{f.OutputTPS > 0, "the output tokens per second (output_tps)"},
+		{f.Running > 0, "the mean TTFT and TPOT (ttft_mean_ms, tpot_mean_ms)"},
+		{f.ISL > 0 && f.OSL > 0, "the prompt and output lengths (isl, osl)"},
+		{f.users() > 0, "the load (concurrency, requests)"},
+		{f.seen.ShowsServer || f.Knobs.Has("max_batch_size"), "the server's settings (engine, max_batch_size, max_num_tokens, tp)"},
+		{f.Model != "", "the model (model)"},
+		{f.GPU != "" || f.Engine == "llamacpp", "the GPU (gpu)"},
+	} {
+		if !fact.known {
+			missing = append(missing, fact.name)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	found := &Finding{Confidence: Certain, Evidence: "Some checks could not be made without " + strings.Join(missing, "; ") + ".",
+		Advice: "Give what you know with --set NAME=VALUE, or measure it with `infersweep bench` at a few concurrencies."}
+	if f.Point != "" {
+		found.Evidence, found.Advice = "Nothing was measured: "+cmp.Or(f.Error, f.Status), "Read the server's log with `infersweep logs`, mend the cause, and run again with --retry-failed."
+	}
+	return found
+}

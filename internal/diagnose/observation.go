@@ -1,0 +1,126 @@
+// Package diagnose says why a benchmark was slow and what to try. An Observation
+// becomes Facts, and each rule of one table judges those.
+package diagnose
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/foreign"
+	"github.com/infersweep/infersweep/internal/pasted"
+	"github.com/infersweep/infersweep/internal/results"
+)
+
+// Observation is one benchmark, from any source.
+type Observation struct {
+	pasted.Report
+	// Dir is the base of the relative paths in Settings.
+	Dir string
+	// Point names it within an experiment.
+	Point string
+	// Lighter is set if the experiment also has a heavier load, so that this one is light on purpose.
+	Lighter bool
+	SLO     results.SLO
+}
+
+// FromText reads a pasted report.
+func FromText(text string) Observation {
+	return Observation{Report: pasted.Read(text)}
+}
+
+// FromResult takes the server's settings from the row itself.
+func FromResult(result foreign.Result) Observation {
+	o := Observation{Report: pasted.Report{Result: result, Settings: engine.Settings{}}}
+	if json.Unmarshal([]byte(o.Row.Text(results.Knobs)), &o.Settings) != nil || o.Settings == nil {
+		o.Settings = engine.Settings{}
+	}
+	if name := o.Row.Text(results.Engine); name != "" {
+		o.Settings["engine"] = name
+	}
+	o.ShowsServer = o.Row.Text(results.Command) != ""
+	return o
+}
+
+// FromResults returns the result of a file with the highest throughput: the others may be light on purpose.
+func FromResults(all []foreign.Result) []Observation {
+	if len(all) == 0 {
+		return nil
+	}
+	o := FromResult(slices.MaxFunc(all, func(a, b foreign.Result) int {
+		x, _ := a.Row.Number(results.OutputTPS)
+		y, _ := b.Row.Number(results.OutputTPS)
+		return cmp.Compare(x, y)
+	}))
+	if len(all) > 1 {
+		o.Notes = append(o.Notes, fmt.Sprintf("The file has %d results; this one has the highest throughput.", len(all)))
+	}
+	return []Observation{o}
+}
+
+// Set supplies or corrects a fact, given as NAME=VALUE: a server setting, a results column, or requests.
+func (o *Observation) Set(assignment string) error {
+	name, text, _ := strings.Cut(assignment, "=")
+	var value any
+	if yaml.Unmarshal([]byte(text), &value) != nil || text == "" {
+		return fmt.Errorf("--set %s: write NAME=VALUE, such as concurrency=64", assignment)
+	}
+	if err := o.set(name, value); err != nil {
+		return fmt.Errorf("--set %s: %w", assignment, err)
+	}
+	return nil
+}
+
+func (o *Observation) set(name string, value any) error {
+	if name == "requests" {
+		name, o.Load.Requests = results.RequestsOK.Name, 0
+	}
+	s := engine.Canonical(o.Settings.Text("engine"), name, value)
+	if key := engine.LookupKey(s.Key); key != nil || strings.HasPrefix(s.Key, "native.") || strings.HasPrefix(s.Key, "env.") {
+		coerced, err := engine.Coerce(s.Key, s.Value)
+		if err != nil {
+			return err
+		}
+		o.Settings.Put(s.Key, coerced)
+		if s.Key == "engine" && engine.Lookup(o.Settings.Text("engine")) == nil {
+			return fmt.Errorf("choose from %s", strings.Join(engine.Names(), ", "))
+		}
+		if key != nil && key.Column != nil {
+			return o.Row.Set(key.Column, coerced)
+		}
+		return nil
+	}
+	column := results.Lookup(name)
+	if column == nil {
+		return fmt.Errorf("%s is neither a server setting nor a results column", name)
+	}
+	if err := o.Row.Set(column, value); err != nil {
+		return err
+	}
+	switch column {
+	case results.Concurrency:
+		o.Load.AllAtOnce = false
+	case results.ISL:
+		o.Workload.ISL = int(o.number(column))
+	case results.OSL:
+		o.Workload.OSL = int(o.number(column))
+	}
+	if column.Numeric() && value != nil && o.number(column) == 0 && value != 0 && value != "inf" {
+		return fmt.Errorf("%s must be a number that is not negative", name)
+	}
+	return nil
+}
+
+// number returns 0 for a null, and for what no rule could compute with.
+func (o *Observation) number(c *results.Column) float64 {
+	if v, _ := o.Row.Number(c); v > 0 && !math.IsInf(v, 0) {
+		return v
+	}
+	return 0
+}
