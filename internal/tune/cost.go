@@ -1,21 +1,26 @@
 package tune
 
-import "github.com/infersweep/infersweep/internal/results"
+import (
+	"slices"
+
+	"github.com/infersweep/infersweep/internal/results"
+)
 
 // untimedLaunch is a launch's cost in points when no row tells: enough to prefer the running server in a close call.
-var untimedLaunch = dev("launch", 0.3)
+const untimedLaunch = 0.3
 
 // costs are in units of one point on one GPU.
 type costs struct {
 	timed  bool
 	launch float64
 	// spent is the share of a grid's cost that the observations took.
-	spent float64
+	spent    float64
+	launches int
 }
 
 func newCosts(p Problem, seen []Observation) costs {
 	c := costs{launch: untimedLaunch}
-	if launch, point := meanOf(seen, results.LaunchS), meanOf(seen, results.DurationS); launch > 0 && point > 0 {
+	if launch, point := medianOf(seen, results.LaunchS), medianOf(seen, results.DurationS); launch > 0 && point > 0 {
 		c.timed, c.launch = true, launch/point
 	}
 	var grid, spent float64
@@ -27,6 +32,7 @@ func newCosts(p Problem, seen []Observation) costs {
 		spent += c.gpus(p.Variants[o.Variant])
 		if i == 0 || seen[i-1].Variant != o.Variant {
 			spent += c.gpus(p.Variants[o.Variant]) * c.launch
+			c.launches++
 		}
 	}
 	c.spent = spent / max(grid, 1)
@@ -41,12 +47,17 @@ func (c costs) gpus(v Variant) float64 {
 	return float64(max(v.GPUs, 1))
 }
 
-func meanOf(seen []Observation, c *results.Column) float64 {
-	sum, count := 0.0, 0.0
+// medianOf is 0 if no row has a value.
+func medianOf(seen []Observation, c *results.Column) float64 {
+	var values []float64
 	for _, o := range seen {
 		if value := valueOf(o.Row, c); finite(value) {
-			sum, count = sum+value, count+1
+			values = append(values, value)
 		}
 	}
-	return sum / max(count, 1)
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
 }

@@ -27,18 +27,23 @@ const (
 	partKnobs   // from here on, one knob's effect for each axis
 )
 
-var (
-	partScatter = [...]float64{partCurve: dev("curve", 0.15), partVariant: dev("variant", 0.1), partShape: dev("shape", 0.1), partKink: dev("kink", 0.03)}
-	knobScatter = dev("knob", 0.12)
+// partScatter and knobScatter are the prior standard deviations.
+var partScatter = [...]float64{partCurve: 0.15, partVariant: 0.1, partShape: 0.1, partKink: 0.03}
+
+const (
+	knobScatter = 0.12
 	// knobByLoad is the share of a knob's effect that depends on the load.
-	knobByLoad = dev("byload", 0.4)
-	curveReach = dev("reach", 2)
-	kinkReach  = dev("kinkreach", 0.3)
+	knobByLoad = 0.4
+	curveReach = 2.0
+	kinkReach  = 0.3
 	// conviction is how many observations the prior variances are worth.
-	conviction = dev("conviction", 2)
+	conviction = 2.0
 )
 
-const fitRounds = 5
+const fitRounds = 8
+
+// slack lets a prior follow its variance down, so that a knob that does nothing can be found to.
+const slack = 0.95
 
 // gp is a Gaussian process over sites, conditioned on samples. It is not safe for concurrent use.
 type gp struct {
@@ -163,6 +168,9 @@ func (g *gp) refit(parts [][]float64, factor *mat.Cholesky) {
 	for p, prior := range g.priorVariances() {
 		variance := g.variances[p]
 		explained, freedom := square(variance)*floats.Dot(outer, parts[p]), variance*floats.Dot(packed, parts[p])
+		if p != partNoise {
+			prior *= math.Pow(min(variance/prior, 1), slack)
+		}
 		g.variances[p] = (max(explained, 0) + conviction*prior) / (max(freedom, 0) + conviction)
 	}
 }
@@ -222,6 +230,14 @@ func (n normal) below() (float64, normal) {
 	chance := cdf(z)
 	shift := pdf(z) / chance
 	return chance, normal{min(n.mean-n.sd*shift, 0), n.sd * math.Sqrt(max(1-shift*(shift+z), 1e-6))}
+}
+
+// belowOncePassed is the chance of a value under 0 after a noisy measurement has come out under it.
+func (n normal) belowOncePassed(noiseVariance float64) float64 {
+	total := square(n.sd) + noiseVariance
+	_, passed := normal{n.mean, math.Sqrt(total)}.below()
+	mean := n.mean + square(n.sd)/total*(passed.mean-n.mean)
+	return cdf(-mean / (n.sd * math.Sqrt(noiseVariance/total)))
 }
 
 // excess is the expectation of the part above 0.

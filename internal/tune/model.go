@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/infersweep/infersweep/internal/results"
 )
 
@@ -15,10 +17,10 @@ const maxSamples = 96
 // The planner's departures from a law get this weight, give or take as much again, until data say otherwise.
 const plannerTrust = 0.5
 
-var (
-	noiseGuess   = dev("noise", 0.03)
-	tiedScatter  = dev("tied", 0.35) // of what is left of the objective once the pace is known
-	waitScatter  = dev("wait", 2)
+const (
+	noiseGuess   = 0.04
+	tiedScatter  = 0.25 // of what is left of the objective once the pace is known
+	waitScatter  = 2.0
 	otherScatter = 2.0
 )
 
@@ -39,6 +41,7 @@ type model struct {
 // forecast is what a point is expected to measure.
 type forecast struct {
 	chance float64 // of meeting the SLO
+	proof  float64 // the chance that would be left after one measurement within the SLO
 	value  normal  // given that it does; higher is better
 	speed  float64
 }
@@ -198,7 +201,7 @@ func (m *model) beliefIn(f family) belief {
 		scatter = otherScatter
 	default:
 	}
-	return belief{scatter: scatter, noise: noiseGuess * scatter, trend: func(at *site, features []float64) (float64, []float64) {
+	return belief{scatter: scatter, noise: noiseGuess, trend: func(at *site, features []float64) (float64, []float64) {
 		hint := plannerTrust * hints.at(at.Point)
 		return sp.law(f, at) + hint, sp.doubts(at, scatter, append(features, levelDoubt*scatter, hint))
 	}}
@@ -220,7 +223,10 @@ func (m *model) learnLimit(f family, ok []Observation, read reader) *gp {
 	trend := b.trend
 	b.trend = func(at *site, features []float64) (float64, []float64) {
 		mean, features := trend(at, features)
-		return math.Asinh(mean), append(features, 0.15*queued(at))
+		if f == familyWait {
+			floats.Scale(1/math.Hypot(1, queued(at)), features) // as the flattening does
+		}
+		return math.Asinh(mean), features
 	}
 	return m.learn(b, ok, func(o Observation) float64 { return math.Asinh(read(o)) })
 }
@@ -254,22 +260,29 @@ func (m *model) beliefGivenPace() belief {
 
 func (m *model) forecast(p Point) forecast {
 	at := m.space.site(p)
-	f := forecast{chance: 1, value: m.objective.predict(&at)}
+	f := forecast{chance: 1, proof: 1, value: m.objective.predict(&at)}
 	if m.pace != nil {
-		var pace normal
-		f.chance, pace = m.pace.predict(&at).below()
+		pace := f.within(m.pace, &at)
 		if m.tied {
 			share := m.family.paceShare(&at)
 			f.value = normal{f.value.mean + share*pace.mean, math.Hypot(f.value.sd, share*pace.sd)}
 		}
 	}
 	for _, limit := range m.limits {
-		chance, _ := limit.predict(&at).below()
-		f.chance *= chance
+		f.within(limit, &at)
 	}
 	if m.speed != nil {
 		f.speed = m.speed.predict(&at).mean
 	}
 	f.value.mean *= m.sign
 	return f
+}
+
+// within adds a limit to the forecast, and returns the limited quantity given that it is kept.
+func (f *forecast) within(limit *gp, at *site) normal {
+	value := limit.predict(at)
+	chance, kept := value.below()
+	f.chance *= chance
+	f.proof *= value.belowOncePassed(limit.variances[partNoise])
+	return kept
 }

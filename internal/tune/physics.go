@@ -43,12 +43,12 @@ func familyOf(c *results.Column) family {
 }
 
 // The pace as a power law, bent upwards because a step has a fixed cost and a cost per request.
-var (
-	batchExponent = dev("bexp", 0.4)
-	gpuExponent   = dev("gexp", -0.4)
-	exponentDoubt = dev("doubt", 0.12)
-	bend          = dev("bend", 0.025)
-	levelDoubt    = dev("level", 0.7)
+const (
+	batchExponent = 0.4
+	gpuExponent   = -0.4
+	exponentDoubt = 0.09
+	bend          = 0.025
+	levelDoubt    = 0.7
 )
 
 // crowding is the log of the batch per GPU, relative to the centre of the space.

@@ -8,15 +8,16 @@ import (
 )
 
 // Gains are in the log of the objective, so 0.01 is 1%.
-var (
+const (
 	// tieMargin is an improvement too small to count.
-	tieMargin = dev("margin", 0.01)
+	tieMargin = 0.01
 	// loadGain and launchGain are the least expected gains that justify a point and a launch.
-	loadGain   = dev("loadgain", 0.001)
-	launchGain = dev("launchgain", 0.002)
+	loadGain   = 0.001
+	launchGain = 0.002
 	// impatience raises the bar for a launch with the square of the share of the grid's cost that is spent.
-	impatience = dev("impatience", 0.4)
-	firstGain  = dev("first", 0.5)
+	impatience = 0.4
+	// fatigue raises it with the square of the variants tried, so that a large space is not combed for ever.
+	fatigue = 1e-5
 )
 
 const (
@@ -35,6 +36,7 @@ type Search struct {
 	failures *failures
 	costs    costs
 	measured map[Point]bool
+	passed   map[Point]bool // met the SLO
 	// ceilings are, by variant, the loads that failed or clearly broke the SLO.
 	ceilings map[int][]Load
 	// feasible are the measured points that met the SLO, best first.
@@ -59,9 +61,10 @@ func New(p Problem, seen []Observation) *Search {
 	})
 	sp := newSpace(p.Variants)
 	ok := slices.DeleteFunc(slices.Clone(seen), func(o Observation) bool { return !o.Row.OK() })
+	sp.learnCapacity(ok)
 	s := &Search{
 		problem: p, model: newModel(p, sp, ok), failures: newFailures(p, sp, seen), costs: newCosts(p, seen),
-		measured: map[Point]bool{}, ceilings: map[int][]Load{},
+		measured: map[Point]bool{}, passed: map[Point]bool{}, ceilings: map[int][]Load{},
 	}
 	for _, o := range seen {
 		s.measured[Point{o.Variant, o.Load}] = true
@@ -143,7 +146,7 @@ func (s *Search) launchBar() float64 {
 	if len(s.bar) == 0 || s.problem.Front {
 		return launchGain
 	}
-	return launchGain + impatience*square(min(s.costs.spent, 0.4))
+	return launchGain + fatigue*square(float64(s.costs.launches)) + impatience*square(min(s.costs.spent, 0.4))
 }
 
 func (s *Search) perLaunch(c candidate) float64 {

@@ -130,18 +130,6 @@ func number(value any) (float64, bool) {
 	return 0, false
 }
 
-func capacityOf(knobs map[string]any) float64 {
-	batch, ok := number(knobs["max_batch_size"])
-	if !ok || batch < 1 {
-		return math.Inf(1)
-	}
-	ranks, _ := number(knobs["dp"])
-	if tp, _ := number(knobs["tp"]); knobs["attention_dp"] == true {
-		ranks = max(ranks, tp)
-	}
-	return batch * max(ranks, 1)
-}
-
 func (s *space) site(p Point) site {
 	variant := s.variants[p.Variant]
 	load := variant.Loads[p.Load]
@@ -175,9 +163,9 @@ func (a *axis) alike(v, w int) float64 {
 	return bell(gap*gap, knobReach)
 }
 
-var (
-	knobReach = dev("knobReach", 0.6) // the share of a knob's range over which likeness halves
-	knobFloor = dev("knobFloor", 0.6) // the likeness left between variants that differ wholly in one knob
+const (
+	knobReach = 0.6 // the share of a knob's range over which likeness halves
+	knobFloor = 0.6 // the likeness left between variants that differ wholly in one knob
 )
 
 // alike compares whole variants.
