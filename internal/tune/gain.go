@@ -49,7 +49,7 @@ func (s *Search) gain(p Point) float64 {
 	if slices.ContainsFunc(s.ceilings[p.Variant], load.atLeast) {
 		f.chance *= longShot
 	} else if s.passed[Point{p.Variant, p.Load - 1}] && at.batch == at.demand {
-		f.chance, f.proof = max(f.chance, stepUp), max(f.proof, 0.9)
+		f.chance, f.proof = max(f.chance, stepUp), max(f.proof, 1-stepUp)
 	}
 	// A queue makes a point take longer, and adds nothing that a full batch lacks.
 	f.chance /= math.Exp(at.demand - at.batch)

@@ -226,3 +226,16 @@ func TestAnySearchOffersEachPointOnceWhateverTheOrderOfItsRows(t *testing.T) {
 		}
 	})
 }
+
+func TestASpaceTooLargeToWeighInFullIsStillSearchedWell(t *testing.T) {
+	var fractions []float64
+	for i := range 70 {
+		fractions = append(fractions, 0.2+float64(i)/100)
+	}
+	p := toyGrid([]int{32, 128, 512}, fractions, fineLoads(70))
+	require.Greater(t, len(p.Variants)*2*coarseLoads, maxForecasts)
+	seen, launches := play(p)
+	best := New(p, seen).Best()[0]
+	require.InEpsilon(t, 6667, valueOf(toyServer(p, best.Variant, best.Load).Row, p.Objective), 0.05)
+	require.Less(t, launches, 20)
+}
