@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/infersweep/infersweep/internal/agenda"
+	"github.com/infersweep/infersweep/internal/diagnose"
 	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/runs"
@@ -39,7 +40,18 @@ func (a *app) reportRun(st *store.Store, run store.Run) error {
 	if err != nil {
 		return err
 	}
-	if err := a.print(result, func(w io.Writer) { view.Summary(w, st, result) }); err != nil {
+	diagnosis, err := diagnose.Summary(st, result)
+	if err != nil {
+		a.notef("warning: no findings: %v", err)
+	}
+	shown := struct {
+		*summary.Summary
+		Findings []diagnose.Finding `json:"findings"`
+	}{result, diagnosis.Top()}
+	if err := a.print(shown, func(w io.Writer) {
+		view.Summary(w, st, result)
+		view.Findings(w, "Top findings (infersweep diagnose "+run.ID+" --spec FILE writes a sweep to confirm them)", shown.Findings)
+	}); err != nil {
 		return err
 	}
 	if result.Counts[results.StatusOK] == 0 {

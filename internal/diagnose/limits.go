@@ -222,6 +222,6 @@ func batchLimitReached(f *Facts) *Finding {
 		}
 	}
 	return &Finding{Confidence: confidence, Try: try,
-		Evidence: fmt.Sprintf("max_batch_size lets requests run %s, and the load offers %d, so %d wait.%s", f.inAll(l.batch), f.users(), f.users()-l.batch*f.ranks(), f.observed()),
+		Evidence: fmt.Sprintf("max_batch_size lets requests run %s, and the load offers %d, so up to %d wait.%s", f.inAll(l.batch), f.users(), f.users()-l.batch*f.ranks(), f.observed()),
 		Advice:   fmt.Sprintf("Raise max_batch_size to %d. Requests will start sooner, and each token will take longer.", batch)}
 }

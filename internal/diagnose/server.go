@@ -25,7 +25,7 @@ func outOfMemory(f *Facts) *Finding {
 		}
 		found.Confidence, found.Evidence = Likely, fmt.Sprintf("The text says %q.", f.seen.OutOfMemory)
 		if f.OutputTPS > 0 {
-			found.Confidence, found.Evidence = Hypothesis, found.Evidence+" That was another launch than the one measured, and its cause is not shown."
+			found.Confidence, found.Evidence = Hypothesis, found.Evidence+" The launch that was measured ran, so that was probably another."
 		}
 	}
 	fraction, given := f.Knobs["kv_fraction"].(float64)

@@ -40,7 +40,7 @@ func (d Diagnosis) Sweep(path string) ([]byte, error) {
 	s.header()
 	s.server()
 	s.variants()
-	s.workload(path)
+	s.workload()
 	s.load()
 	text := []byte(s.String())
 	parsed, err := spec.Parse(path, text, nil)
@@ -168,10 +168,10 @@ func (s *sweep) variant(name, why string, change engine.Settings) {
 	}
 }
 
-func (s *sweep) workload(path string) {
+func (s *sweep) workload() {
 	f, w := s.facts, s.facts.seen.Workload
 	if _, err := os.Stat(w.Path); w.Dataset != "" && err != nil {
-		s.comment("", fmt.Sprintf("The %s dataset is not on this machine, so its mean lengths stand in. With the file, write {dataset: %[1]s, path: FILE}, relative to %s.", w.Dataset, filepath.Base(path)))
+		s.comment("", fmt.Sprintf("The %s dataset is not on this machine, so its mean lengths stand in. With the file, write {dataset: %[1]s, path: FILE}.", w.Dataset))
 		w = workload.Spec{}
 	}
 	if w.Dataset == "" {

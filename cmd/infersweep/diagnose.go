@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/diagnose"
+	"github.com/infersweep/infersweep/internal/foreign"
+	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/summary"
+	"github.com/infersweep/infersweep/internal/textfile"
+	"github.com/infersweep/infersweep/internal/view"
+)
+
+const mostPasted = 8 << 20
+
+func (a *app) diagnoseCommand() *cobra.Command {
+	var gpu, specPath string
+	var facts []string
+	cmd := &cobra.Command{
+		Use:   "diagnose EXPERIMENT|RUN|FILE|-",
+		Short: "Say why it is slow, and what to try",
+		Long: "Say why it is slow, and what to try.\n\n" +
+			"A file, or - for standard input, is another tool's result or pasted text: commands, YAML and\n" +
+			"benchmark output, with prose around them. Nothing in it is run.",
+		Example: "  infersweep diagnose gpt-oss-h100 --spec next.yaml\n  infersweep diagnose report.txt --gpu H200 --set concurrency=64",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			points, err := a.observations(args[0], cmd.InOrStdin())
+			if err != nil {
+				return badInput(err)
+			}
+			for i := range points {
+				if gpu != "" {
+					points[i].Row.SetText(results.GPU, gpu)
+				}
+				for _, fact := range facts {
+					if err := points[i].Set(fact); err != nil {
+						return badInput(err)
+					}
+				}
+			}
+			return a.reportDiagnosis(args[0], diagnose.Of(points...), specPath)
+		},
+	}
+	cmd.Flags().StringVar(&gpu, "gpu", "", "the GPU type, if the input does not say")
+	cmd.Flags().StringArrayVar(&facts, "set", nil, "supply or correct a fact, as NAME=VALUE: a server setting, a results column or requests")
+	cmd.Flags().StringVar(&specPath, "spec", "", "write the sweep that would confirm the findings to this new file")
+	return cmd
+}
+
+func (a *app) reportDiagnosis(name string, d diagnose.Diagnosis, specPath string) error {
+	if d.Facts == nil || d.Facts.Empty() {
+		return badInput(fmt.Errorf("%s: found no server, load or measurement to diagnose", name))
+	}
+	if specPath != "" {
+		if err := writeSweep(d, specPath); err != nil {
+			return badInput(err)
+		}
+		defer a.notef("\nWrote %s. Next: infersweep run %[1]s", view.Clean(specPath))
+	}
+	return a.print(d, func(w io.Writer) { view.Diagnosis(w, d) })
+}
+
+func writeSweep(d diagnose.Diagnosis, path string) error {
+	text, err := d.Sweep(path)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%s already exists; choose another name for --spec", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	return errors.Join(err, file.Close())
+}
+
+func (a *app) observations(name string, stdin io.Reader) ([]diagnose.Observation, error) {
+	if name == "-" {
+		return observeStream(stdin)
+	}
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+		return observeFile(name)
+	} else if err == nil && !info.IsDir() { // a pipe, which can be read only once
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		return observeStream(file)
+	}
+	st, run, err := a.findRun([]string{name})
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a file, and %w", name, err)
+	}
+	s, err := summary.Of(st, summary.ScopeOf(name, run), run)
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.Points(st, s)
+}
+
+// observeStream goes through a file, so that it recognises all that a file may hold.
+func observeStream(r io.Reader) ([]diagnose.Observation, error) {
+	file, err := os.CreateTemp("", "infersweep-input-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = io.Copy(file, io.LimitReader(r, textfile.MaxSize+1))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	return observeFile(file.Name())
+}
+
+func observeFile(path string) ([]diagnose.Observation, error) {
+	// Text is read as a paste even if it is a result file too, for the commands around its output.
+	text, textErr := textfile.ReadAtMost(path, mostPasted)
+	isText := textErr == nil && !bytes.ContainsRune(text, 0)
+	if isText && len(foreign.FindInText(string(text))) > 0 {
+		return []diagnose.Observation{diagnose.FromText(string(text))}, nil
+	}
+	found, err := foreign.ReadFile(path)
+	switch {
+	case errors.Is(err, foreign.ErrUnknown) && isText:
+		return []diagnose.Observation{diagnose.FromText(string(text))}, nil
+	case errors.Is(err, foreign.ErrUnknown) && textErr != nil:
+		return nil, textErr
+	case err != nil:
+		return nil, err
+	}
+	return diagnose.FromResults(found), nil
+}
