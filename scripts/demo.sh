@@ -29,3 +29,5 @@ else
 	END
 fi
 bin/infersweep run "$spec"
+echo
+bin/infersweep report -o data/report.html

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/atomicfile"
+	"github.com/infersweep/infersweep/internal/report"
+	"github.com/infersweep/infersweep/internal/summary"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "report [EXPERIMENT|RUN]",
+		Short: "Write a report as one HTML file that works offline",
+		Long: "Write a report as one HTML file that works offline.\n\n" +
+			"It covers the same points as `show`. It includes the spec, commands, host names and the logs of failures.",
+		Example: "  infersweep report gpt-oss-h100 -o report.html",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.writeReport(args, path) },
+	}
+	cmd.Flags().StringVarP(&path, "output", "o", "report.html", "the file to write")
+	return cmd
+}
+
+func (a *app) writeReport(args []string, path string) error {
+	st, run, err := a.findRun(args)
+	if err != nil {
+		return err
+	}
+	r, err := report.Build(st, summary.ScopeOf(append(args, "")[0], run), run)
+	if err != nil {
+		return err
+	}
+	page, err := r.HTML()
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Write(path, page); err != nil {
+		return err
+	}
+	written := map[string]any{"experiment": run.Experiment, "run_id": run.ID, "path": path, "bytes": len(page)}
+	return a.print(written, func(w io.Writer) { _, _ = fmt.Fprintf(w, "Wrote %s; open it in a browser.\n", path) })
+}

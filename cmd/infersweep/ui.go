@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/ui"
+)
+
+func (a *app) uiCommand() *cobra.Command {
+	var port uint16
+	cmd := &cobra.Command{
+		Use:     "ui",
+		Short:   "Serve every experiment's report live, on this machine only",
+		Example: "  infersweep ui\n  ssh -L 8642:127.0.0.1:8642 gpu-host infersweep ui",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serveUI(cmd.Context(), port) },
+	}
+	cmd.Flags().Uint16Var(&port, "port", 8642, "the port on loopback; 0 picks a free one")
+	return cmd
+}
+
+func (a *app) serveUI(ctx context.Context, port uint16) error {
+	st, err := a.openStore()
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(engine.Loopback, strconv.Itoa(int(port))))
+	if err != nil {
+		return fmt.Errorf("%w; choose another with --port", err)
+	}
+	server := &http.Server{Handler: ui.Handler(st), ReadHeaderTimeout: 10 * time.Second}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	url := "http://" + listener.Addr().String() + "/"
+	if err := a.print(map[string]string{"url": url}, func(w io.Writer) { _, _ = fmt.Fprintln(w, url) }); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
