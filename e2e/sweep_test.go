@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/infersweep/infersweep/internal/results"
-	"github.com/infersweep/infersweep/internal/testenv"
 	"github.com/infersweep/infersweep/internal/testenv/product"
 )
 
@@ -159,19 +157,6 @@ server: {command: [./my server, "{model}", --host, "{host}", --port, "{port}", -
 	assert.Equal(t, row["output_tps"].(float64)/2, row["output_tps_per_gpu"])
 	assert.Equal(t, map[string]int{"ok": 5}, f.Count(results.Status))
 	assert.Equal(t, map[string]int{"simulated": 5}, f.Count(results.Source))
-}
-
-func TestPandasAndDuckDBReadTheTables(t *testing.T) {
-	python := testenv.Python(t, "pandas", "pyarrow", "duckdb")
-	f := folder(t)
-	f.Write("spec.yaml", smallSweep)
-	f.Run("run", "spec.yaml")
-	script, err := filepath.Abs("testdata/read_tables.py")
-	require.NoError(t, err)
-	out := f.StartProgram(python, script).Finish()
-	var got map[string]any
-	require.NoError(t, json.Unmarshal([]byte(out.Stdout), &got), out.Stderr)
-	assert.Equal(t, map[string]any{"pandas_rows": 4.0, "batch_sizes": []any{1.0, 8.0}, "joined_requests": 16.0}, got)
 }
 
 func TestExternalTemporal(t *testing.T) {

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/infersweep/infersweep/internal/runs"
 	"github.com/infersweep/infersweep/internal/store"
+	"github.com/infersweep/infersweep/internal/summary"
 )
 
 // findRun opens the store and finds the run that the first argument names, or the latest.
@@ -17,4 +18,14 @@ func (a *app) findRun(args []string) (*store.Store, store.Run, error) {
 	}
 	run, err := runs.Find(st, name)
 	return st, run, badInput(err)
+}
+
+// findScope is findRun for commands that, given no name, cover every experiment.
+func (a *app) findScope(args []string) (*store.Store, summary.Scope, error) {
+	if len(args) == 0 {
+		st, err := a.openStore()
+		return st, summary.Scope{}, err
+	}
+	st, run, err := a.findRun(args)
+	return st, summary.ScopeOf(args[0], run), err
 }

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,25 +19,49 @@ import (
 )
 
 func (a *app) lsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "ls",
+	var only runFilter
+	cmd := &cobra.Command{
+		Use:     "ls [EXPERIMENT]",
 		Short:   "List runs, oldest first",
-		Example: "  infersweep ls\n  infersweep ls --data /shared/sweeps --json",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			listed, err := a.listRuns()
+		Example: "  infersweep ls\n  infersweep ls 'gpt-oss-*' --tag paper --since 72h",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if only.experiment = append(args, "")[0]; only.state != "" && !slices.Contains(runStates, only.state) {
+				return badInput(fmt.Errorf("--state is one of %s", strings.Join(runStates, ", ")))
+			}
+			listed, err := a.listRuns(only)
 			if err != nil {
 				return err
 			}
 			return a.print(listed, func(w io.Writer) {
 				if len(listed) == 0 {
-					a.notef("No runs in %s yet. `infersweep init` writes a spec to start from.", a.data)
+					a.notef("No such runs in %s. `infersweep init` writes a spec to start from.", a.data)
 					return
 				}
 				writeRunTable(w, listed)
 			})
 		},
 	}
+	cmd.Flags().StringSliceVar(&only.tags, "tag", nil, "only runs that have every `TAG`")
+	cmd.Flags().StringVar(&only.state, "state", "", "only runs in a `STATE`: "+strings.Join(runStates, ", "))
+	cmd.Flags().DurationVar(&only.since, "since", 0, "only runs that began within a `DURATION`, such as 24h")
+	return cmd
+}
+
+var runStates = []string{runs.Running, runs.Interrupted, store.RunDone, store.RunFailed, store.RunCancelled}
+
+type runFilter struct {
+	experiment, state string // experiment may be a glob
+	tags              []string
+	since             time.Duration
+}
+
+func (f runFilter) keeps(run listedRun) bool {
+	named, _ := path.Match(f.experiment, run.Experiment)
+	return (named || f.experiment == "" || f.experiment == run.Experiment) &&
+		(f.state == "" || f.state == run.State) &&
+		(f.since == 0 || time.Since(run.StartedAt) <= f.since) &&
+		!slices.ContainsFunc(f.tags, func(tag string) bool { return !slices.Contains(run.Tags, tag) })
 }
 
 type listedRun struct {
@@ -44,12 +71,13 @@ type listedRun struct {
 	State      string     `json:"state"`
 	StartedAt  time.Time  `json:"started_at"`
 	EndedAt    *time.Time `json:"ended_at"`
+	runs.Labels
 	runs.Tally
 	// Failed counts the run's own rows that are not ok.
 	Failed int `json:"failed"`
 }
 
-func (a *app) listRuns() ([]listedRun, error) {
+func (a *app) listRuns(only runFilter) ([]listedRun, error) {
 	listed := []listedRun{}
 	st, err := store.Open(a.data)
 	if errors.Is(err, store.ErrNoStore) {
@@ -66,6 +94,12 @@ func (a *app) listRuns() ([]listedRun, error) {
 		entry := listedRun{RunID: run.ID, Experiment: run.Experiment, Kind: run.Kind, State: runs.State(st, run), StartedAt: run.StartedAt}
 		if !run.EndedAt.IsZero() {
 			entry.EndedAt = &run.EndedAt
+		}
+		if entry.Labels, err = runs.LabelsOf(st, run.ID); err != nil {
+			st.Warn(err)
+		}
+		if !only.keeps(entry) {
+			continue
 		}
 		if entry.Tally, err = runs.Count(st, run.ID, results.Status); err != nil {
 			return nil, err
@@ -91,7 +125,8 @@ func writeRunTable(w io.Writer, listed []listedRun) {
 		if run.EndedAt != nil {
 			took = run.EndedAt.Sub(run.StartedAt).Round(time.Second).String()
 		}
-		rows = append(rows, []string{run.RunID, run.Experiment, run.State, points, strconv.Itoa(run.Reused), strconv.Itoa(run.Failed), took})
+		rows = append(rows, []string{run.RunID, run.Experiment, run.State, points, strconv.Itoa(run.Reused), strconv.Itoa(run.Failed), took,
+			strings.Join(run.Tags, ","), run.Note})
 	}
-	view.Table(w, []string{"run", "experiment", "state", "points", "reused", "new failures", "took"}, rows)
+	view.Table(w, []string{"run", "experiment", "state", "points", "reused", "new failures", "took", "tags", "note"}, rows)
 }

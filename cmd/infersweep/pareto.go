@@ -1,35 +1,37 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/atomicfile"
 	"github.com/infersweep/infersweep/internal/pareto"
 	"github.com/infersweep/infersweep/internal/results"
-	"github.com/infersweep/infersweep/internal/runs"
-	"github.com/infersweep/infersweep/internal/suggest"
 	"github.com/infersweep/infersweep/internal/summary"
+	"github.com/infersweep/infersweep/internal/svgplot"
 	"github.com/infersweep/infersweep/internal/view"
 )
 
 type paretoFlags struct {
-	x, y       string
-	slo, where []string
+	x, y, output                      string
+	slo, where, columns, groupBy, mix []string
+	price                             float64
 }
 
 func (a *app) paretoCommand() *cobra.Command {
 	var flags paretoFlags
 	cmd := &cobra.Command{
 		Use:   "pareto [EXPERIMENT|RUN]",
-		Short: "Show the cells that no other beats on two measurements",
-		Long: "Show the cells that no other beats on two measurements, in all experiments unless one is named.\n\n" +
+		Short: "Show the cells that no other beats on two or more measurements",
+		Long: "Show the cells that no other beats on two or more measurements, in all experiments or one.\n\n" +
 			"A cell has the medians of its ok repeats. Each workload, model, GPU type, harness and source has\n" +
 			"its own front. --slo and --where filter cells first, and a missing value passes no limit.",
 		Example: "  infersweep pareto gpt-oss-h100 --slo ttft_p99_ms=2000,tpot_p99_ms=50\n" +
@@ -40,28 +42,27 @@ func (a *app) paretoCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			return a.showFronts(args, question)
+			return a.showFronts(args, question, flags.output)
 		},
 	}
 	cmd.Flags().StringVar(&flags.x, "x", "", "the `COLUMN` across (default user_e2e_tps)")
 	cmd.Flags().StringVar(&flags.y, "y", "", "the `COLUMN` upwards (default output_tps_per_gpu)")
 	cmd.Flags().StringSliceVar(&flags.slo, "slo", nil, "an upper limit, as `COLUMN=LIMIT` (repeatable, or separated by commas)")
 	cmd.Flags().StringArrayVar(&flags.where, "where", nil, "keep cells where `EXPR`, over columns and knob.NAME, holds (repeatable)")
+	cmd.Flags().StringSliceVar(&flags.columns, "columns", nil, "two or more `COLUMN`s, in place of --y and --x")
+	cmd.Flags().StringSliceVar(&flags.groupBy, "group-by", nil, "find a front for each value of a `COLUMN` or knob.NAME")
+	cmd.Flags().StringSliceVar(&flags.mix, "mix", nil, "let one front span each `KIND`: workload, gpu, harness, source or model")
+	cmd.Flags().Float64Var(&flags.price, "gpu-price", 0, "the `PRICE` of a GPU-hour, which adds the column cost_per_mtok")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "also draw the fronts into an SVG `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("columns", "x")
+	cmd.MarkFlagsMutuallyExclusive("columns", "y")
 	return cmd
 }
 
-func (a *app) showFronts(args []string, question summary.Question) error {
-	st, err := a.openStore()
+func (a *app) showFronts(args []string, question summary.Question, svgPath string) error {
+	st, scope, err := a.findScope(args)
 	if err != nil {
 		return err
-	}
-	var scope summary.Scope
-	for _, name := range args {
-		run, err := runs.Find(st, name)
-		if err != nil {
-			return badInput(err)
-		}
-		scope = summary.ScopeOf(name, run)
 	}
 	fronts, err := summary.Fronts(st, scope, question)
 	if _, mistake := errors.AsType[pareto.WhereError](err); mistake {
@@ -77,70 +78,54 @@ func (a *app) showFronts(args []string, question summary.Question) error {
 	if a.json && slices.ContainsFunc(fronts, func(f summary.Front) bool { return f.Total }) {
 		a.notef("Where the GPU count is unknown, the front uses output_tps, not output_tps_per_gpu.")
 	}
+	if svgPath != "" && len(fronts) > 0 {
+		var image bytes.Buffer
+		if err := errors.Join(svgplot.Write(&image, fronts), atomicfile.Write(svgPath, image.Bytes())); err != nil {
+			return err
+		}
+		a.notef("Wrote %s.", svgPath)
+	}
 	return a.print(pareto.Rows(summary.Optimal(fronts)), func(w io.Writer) { view.Fronts(w, fronts, question.SLO) })
 }
 
 func (f paretoFlags) question() (q summary.Question, err error) {
-	var problems [4]error
+	var problems [7]error
 	q.X, problems[0] = axisColumn("--x", f.x)
 	q.Y, problems[1] = axisColumn("--y", f.y)
 	q.SLO, problems[2] = parseLimits(f.slo)
 	q.Where, problems[3] = parseConditions(f.where)
-	if q.X != nil && q.X == q.Y {
-		problems[1] = errors.New("--x and --y must be different columns")
+	q.Grouping, problems[4] = f.grouping()
+	if q.More, problems[5] = axisColumns("--columns", f.columns); len(q.More) >= 2 {
+		q.Y, q.X, q.More = q.More[0], q.More[1], q.More[2:]
+	}
+	switch q.GPUPrice = f.price; {
+	case len(f.columns) == 1 || (q.X != nil && q.X == q.Y):
+		problems[6] = errors.New("a front needs two different columns")
+	case !(f.price >= 0) || math.IsInf(f.price, 0):
+		problems[6] = errors.New("--gpu-price must be a number above 0")
+	case f.price == 0 && slices.Contains(append(q.More, q.X, q.Y), results.CostPerMTok):
+		problems[6] = errors.New("cost_per_mtok needs --gpu-price")
+	case f.output != "" && !strings.EqualFold(filepath.Ext(f.output), ".svg"):
+		problems[6] = errors.New("-o writes SVG, so name the file .svg; `export` writes tables")
 	}
 	return q, errors.Join(problems[:]...)
 }
 
-func axisColumn(flag, name string) (*results.Column, error) {
-	if name == "" {
-		return nil, nil
-	}
-	directed := func(c *results.Column) bool { return c.Better != results.Neither }
-	return findColumn(flag, name, directed, "is not a measurement that can be better or worse")
-}
-
-func findColumn(flag, name string, fits func(*results.Column) bool, unfit string) (*results.Column, error) {
-	switch column := results.Lookup(name); {
-	case column != nil && fits(column):
-		return column, nil
-	case column != nil:
-		return nil, fmt.Errorf("%s: %s %s", flag, name, unfit)
-	}
-	names := results.Names(fits)
-	if nearest := suggest.Nearest(name, names); nearest != "" {
-		return nil, fmt.Errorf("%s: unknown column %q; did you mean %s?", flag, name, nearest)
-	}
-	return nil, fmt.Errorf("%s: unknown column %q; use one of %s", flag, name, strings.Join(names, ", "))
-}
-
-func parseLimits(pairs []string) (results.SLO, error) {
-	slo := results.SLO{}
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		limit, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
-		if err != nil || limit < 0 || math.IsNaN(limit) || math.IsInf(limit, 0) {
-			return nil, fmt.Errorf("--slo: %q is not COLUMN=LIMIT with a number from 0 up, such as ttft_p99_ms=2000", pair)
-		}
-		column, err := findColumn("--slo", strings.TrimSpace(name), results.Limitable, "takes no upper limit; filter on it with --where")
+func (f paretoFlags) grouping() (g pareto.Grouping, err error) {
+	for _, name := range f.mix {
+		column, err := findColumn("--mix", name, func(c *results.Column) bool { return slices.Contains(pareto.Mixable, c) }, "does not keep fronts apart")
 		if err != nil {
-			return nil, err
+			return g, err
 		}
-		if _, twice := slo[column.Name]; twice {
-			return nil, fmt.Errorf("--slo: %s is given twice", column.Name)
-		}
-		slo[column.Name] = limit
+		g.Mix = append(g.Mix, column)
 	}
-	return slo, nil
-}
-
-func parseConditions(sources []string) (conditions []*pareto.Where, err error) {
-	for _, source := range sources {
-		where, err := pareto.ParseWhere(source)
-		if err != nil {
-			return nil, fmt.Errorf("--where: %w", err)
+	for _, name := range f.groupBy {
+		if !strings.HasPrefix(name, "knob.") {
+			if _, err := findColumn("--group-by", name, func(c *results.Column) bool { return c.Stored && !c.Measured }, "is a measurement"); err != nil {
+				return g, err
+			}
 		}
-		conditions = append(conditions, where)
 	}
-	return conditions, nil
+	g.By = f.groupBy
+	return g, nil
 }

@@ -3,28 +3,82 @@ package main
 import (
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/infersweep/infersweep/internal/agenda"
 	"github.com/infersweep/infersweep/internal/pareto"
+	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/runs"
+	"github.com/infersweep/infersweep/internal/spec"
 	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/summary"
 	"github.com/infersweep/infersweep/internal/view"
 )
 
 func (a *app) showCommand() *cobra.Command {
-	return &cobra.Command{
+	var onlySpec bool
+	cmd := &cobra.Command{
 		Use:   "show [EXPERIMENT|RUN]",
 		Short: "Show every cell and failure, the front and the best point",
 		Long: "Show every cell and failure, the front and the best point.\n\n" +
 			"A run stands for the points that it measured or reused. An experiment stands for the latest\n" +
 			"row of every point that it ever had, under its latest run's SLO. The default is the latest run.",
-		Example: "  infersweep show\n  infersweep show gpt-oss-h100 --json",
+		Example: "  infersweep show\n  infersweep show gpt-oss-h100 --spec > again.yaml",
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.show(append(args, "")[0]) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			if onlySpec {
+				return a.showSpec(args)
+			}
+			return a.show(append(args, "")[0])
+		},
 	}
+	cmd.Flags().BoolVar(&onlySpec, "spec", false, "print a spec that reproduces the run, its --set flags included")
+	return cmd
+}
+
+func (a *app) showSpec(args []string) error {
+	st, run, err := a.findRun(args)
+	if err != nil {
+		return err
+	}
+	if run.SpecText == "" {
+		return badInput(fmt.Errorf("run %s was imported, and has no spec", run.ID))
+	}
+	text, err := spec.Reproduce(run.SpecText, run.Overrides)
+	if err != nil {
+		return err
+	}
+	if run.SpecPath != "" {
+		a.notef("Its relative paths start from %s.", view.Clean(filepath.Dir(run.SpecPath)))
+		if !stillPlans(st, run) {
+			a.notef("warning: its config file or datasets have changed since; %s has the settings that were used", filepath.Join(st.RunDir(run.ID), "job.json"))
+		}
+	}
+	return a.print(map[string]string{"run_id": run.ID, "path": run.SpecPath, "spec": text}, func(w io.Writer) { _, _ = io.WriteString(w, text) })
+}
+
+// stillPlans reports whether a run's spec expands today as it did then. A search adds loads, so one cell of each variant is compared.
+func stillPlans(st *store.Store, run store.Run) bool {
+	job, jobErr := agenda.LoadJob(st, run.ID)
+	parsed, err := spec.Parse(run.SpecPath, []byte(run.SpecText), run.Overrides)
+	if err != nil || jobErr != nil {
+		return false
+	}
+	today, err := plan.Expand(parsed)
+	if err != nil {
+		return false
+	}
+	cells := map[string]bool{}
+	for _, v := range today.Variants {
+		for _, cell := range v.Cells {
+			cells[cell.ID] = true
+		}
+	}
+	return !slices.ContainsFunc(job.Variants, func(v plan.Variant) bool { return !cells[v.Cells[0].ID] })
 }
 
 func (a *app) show(name string) error {

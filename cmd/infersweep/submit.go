@@ -30,6 +30,7 @@ type submission struct {
 	run    store.Run
 	host   hostFlags
 	detach bool
+	labels runs.Labels
 
 	job     *agenda.Job
 	store   *store.Store
@@ -46,6 +47,8 @@ func (s *submission) register(cmd *cobra.Command) {
 	flags.BoolVar(&s.run.RetryFailed, "retry-failed", false, "measure again the points whose stored rows are not ok")
 	flags.StringArrayVar(&s.run.Overrides, "set", nil, "override a setting of the spec, as `KEY=VALUE`; repeatable")
 	flags.BoolVar(&s.detach, "detach", false, "submit the run and return")
+	flags.StringSliceVar(&s.labels.Tags, "tag", nil, "a `TAG` to put on the run")
+	flags.StringVar(&s.labels.Note, "note", "", "`TEXT` to keep with the run")
 	temporalFlag(cmd, &s.run.Temporal)
 	s.host.register(cmd)
 }
@@ -167,7 +170,11 @@ func (s *submission) begin() (*runs.Claim, error) {
 		verb = "Resuming"
 	}
 	s.notef("%s run %s of %s.", verb, s.run.ID, view.Clean(s.run.Experiment))
-	if claim.Replaced != nil && s.conn != nil {
+	var note *string
+	if s.labels.Note != "" {
+		note = &s.labels.Note
+	}
+	if _, err = runs.Relabel(s.store, s.run.ID, s.labels.Tags, nil, note); err == nil && claim.Replaced != nil && s.conn != nil {
 		err = s.conn.Terminate(s.stopping, claim.Replaced.ID)
 	}
 	return claim, err

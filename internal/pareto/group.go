@@ -1,7 +1,9 @@
 package pareto
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/results"
 )
@@ -11,7 +13,20 @@ type Key struct {
 	Workload, GPU, Harness, Source string
 	// Model is empty where the cells span the model axis of Experiment, which is empty otherwise.
 	Model, Experiment string
+	// Split has the values of whatever else the cells were grouped by.
+	Split string
 }
+
+// Grouping says which cells may share a front.
+type Grouping struct {
+	Models ModelAxes
+	// Mix has those of Mixable that need not be equal, and By more columns or knob.NAMEs that must be.
+	Mix []*results.Column
+	By  []string
+}
+
+// Mixable are the columns that keep cells apart unless the user asks otherwise.
+var Mixable = []*results.Column{results.Workload, results.GPU, results.Harness, results.Source, results.Model}
 
 // Group is cells that may be compared.
 type Group struct {
@@ -24,11 +39,12 @@ type ModelAxes map[string][]string
 
 // Groups sorts the cells that have an ok row into groups, ordered by where their
 // workloads first appear.
-func Groups(cells []*Cell, axes ModelAxes) []Group {
+func Groups(cells []*Cell, g Grouping) []Group {
+	knobs := Knobs{}
 	var groups []Group
 	places, workloads := map[Key]int{}, map[string]int{}
 	for _, cell := range cells {
-		key := keyOf(cell, axes)
+		key := g.keyOf(cell, knobs)
 		if _, seen := workloads[key.Workload]; !seen {
 			workloads[key.Workload] = len(workloads)
 		}
@@ -46,13 +62,31 @@ func Groups(cells []*Cell, axes ModelAxes) []Group {
 	return groups
 }
 
-func keyOf(cell *Cell, axes ModelAxes) Key {
-	key := Key{
-		Workload: cell.Text(results.Workload), GPU: cell.Text(results.GPU), Harness: cell.Text(results.Harness),
-		Source: cell.Text(results.Source), Model: cell.Text(results.Model),
+func (g Grouping) keyOf(cell *Cell, knobs Knobs) Key {
+	shared := func(c *results.Column) string {
+		if slices.Contains(g.Mix, c) {
+			return ""
+		}
+		return cell.Text(c)
 	}
-	if experiment := cell.Text(results.Experiment); slices.Contains(axes[experiment], key.Model) {
+	key := Key{
+		Workload: shared(results.Workload), GPU: shared(results.GPU), Harness: shared(results.Harness),
+		Source: shared(results.Source), Model: shared(results.Model),
+	}
+	if experiment := cell.Text(results.Experiment); slices.Contains(g.Models[experiment], key.Model) {
 		key.Model, key.Experiment = "", experiment
+	}
+	for _, name := range g.By {
+		var value any
+		if knob, isKnob := strings.CutPrefix(name, "knob."); isKnob {
+			value = knobs.Of(cell)[knob]
+		} else {
+			value = cell.Head().Value(results.Lookup(name))
+		}
+		if value == nil {
+			value = "null"
+		}
+		key.Split = strings.TrimSpace(fmt.Sprintf("%s %s=%v", key.Split, name, value))
 	}
 	return key
 }

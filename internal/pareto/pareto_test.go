@@ -129,12 +129,12 @@ func TestUnlikeRowsStayApart(t *testing.T) {
 		assert.Len(t, Cells([]results.Row{row(values{name: "a"}), row(values{name: "b"}), row(nil)}), 3, name)
 	}
 	for _, name := range []string{"workload", "gpu", "source", "harness", "model"} {
-		assert.Len(t, Groups(cellsOf(values{name: "a"}, values{name: "b"}), nil), 2, name)
+		assert.Len(t, Groups(cellsOf(values{name: "a"}, values{name: "b"}), Grouping{}), 2, name)
 	}
 	groups := Groups(cellsOf(
 		values{"experiment": "e", "model": "a"}, values{"experiment": "f", "model": "a"},
 		values{"experiment": "e", "model": "b"}, values{"experiment": "g", "model": "a"}, values{"status": "oom"},
-	), ModelAxes{"e": {"a", "b"}})
+	), Grouping{Models: ModelAxes{"e": {"a", "b"}}})
 	require.Len(t, groups, 2)
 	assert.Equal(t, []string{"02", "13"}, []string{ids(groups[0].Cells), ids(groups[1].Cells)})
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/infersweep/infersweep/internal/results"
 	"github.com/infersweep/infersweep/internal/textfile"
@@ -165,7 +166,12 @@ func set(row results.Row, c *results.Column, cell string, separator rune) error 
 		row.SetText(c, lower)
 	case c.Kind == results.Text:
 		row.SetText(c, cell)
-	case c.Kind == results.Time, slices.Contains(nulls, lower): // the search has no use for times
+	case slices.Contains(nulls, lower):
+	case c.Kind == results.Time:
+		// A spreadsheet may have rewritten it without its zone. That is no reason to refuse the measurements.
+		if at, err := time.Parse(time.RFC3339Nano, strings.Replace(cell, " ", "T", 1)); err == nil {
+			row.SetTime(c, at)
+		}
 	case c.Kind == results.Bool:
 		value, err := strconv.ParseBool(cell)
 		if err != nil {

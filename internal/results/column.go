@@ -34,13 +34,10 @@ type Column struct {
 	// Stored is false for columns that only analysis fills in.
 	Stored bool
 	Doc    string
-	slot   int
+	index  int
 }
 
-var (
-	columns                []*Column
-	numberSlots, textSlots int
-)
+var columns []*Column
 
 // Columns returns every column, those that only analysis fills in included.
 func Columns() []*Column { return slices.Clone(columns) }
@@ -74,20 +71,8 @@ func Names(keep func(*Column) bool) []string {
 // Numeric reports whether the column holds integers or floats.
 func (c *Column) Numeric() bool { return c.Kind == Int || c.Kind == Float }
 
-func (c *Column) slotOf(text bool) int {
-	if (c.Kind == Text) != text {
-		panic("results: wrong accessor for column " + c.Name)
-	}
-	return c.slot
-}
-
 func declare(c Column) *Column {
-	slots := &numberSlots
-	if c.Kind == Text {
-		slots = &textSlots
-	}
-	c.slot = *slots
-	*slots++
+	c.index = len(columns)
 	columns = append(columns, &c)
 	return &c
 }

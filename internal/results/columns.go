@@ -134,6 +134,9 @@ var (
 
 // Filled in when repeats are combined into a cell.
 var (
-	NRepeats = derived("n_repeats", Int, Neither, "The cell's ok rows")
-	NFailed  = derived("n_failed", Int, Neither, "The cell's other rows")
+	NRepeats    = derived("n_repeats", Int, Neither, "The cell's ok rows")
+	OnFront     = derived("on_front", Bool, Neither, "Whether the row is an ok repeat of a cell on its default front")
+	Knee        = derived("knee", Bool, Neither, "Whether the cell is its front's knee")
+	CostPerMTok = declare(Column{Name: "cost_per_mtok", Kind: Float, Better: Lower, Measured: true, Doc: "Price of a million output tokens"})
+	NFailed     = derived("n_failed", Int, Neither, "The cell's other rows")
 )

@@ -10,36 +10,27 @@ import (
 )
 
 // Row is one point. Copies share their values; use Clone for a separate one.
-type Row struct {
-	numbers []float64 // NaN is null; integers, booleans and times fit exactly
-	texts   []string  // empty is null
-}
-
-// NewRow returns a row in which every column is null.
-func NewRow() Row {
-	numbers := make([]float64, numberSlots)
-	for i := range numbers {
-		numbers[i] = math.NaN()
-	}
-	return Row{numbers: numbers, texts: make([]string, textSlots)}
-}
+type Row struct{ v *values }
 
 // Clone returns a row that can be changed without changing r.
 func (r Row) Clone() Row {
-	return Row{numbers: slices.Clone(r.numbers), texts: slices.Clone(r.texts)}
+	return Row{&values{r.v.layout, slices.Clone(r.v.number), slices.Clone(r.v.text)}}
 }
 
 // Number returns a column that is not text, and whether it has a value.
 func (r Row) Number(c *Column) (float64, bool) {
-	v := r.numbers[c.slotOf(false)]
-	if math.IsNaN(v) {
-		return 0, false
+	if slot := r.slot(c, false); slot != noSlot && !math.IsNaN(r.v.number[slot]) {
+		return r.v.number[slot], true
 	}
-	return v, true
+	return 0, false
 }
 
 // SetNumber sets a column that is not text. NaN makes it null.
-func (r Row) SetNumber(c *Column, v float64) { r.numbers[c.slotOf(false)] = v }
+func (r Row) SetNumber(c *Column, v float64) {
+	if slot := r.slotToSet(c, false, math.IsNaN(v)); slot != noSlot {
+		r.v.number[slot] = v
+	}
+}
 
 // SetInt sets a numeric column from an integer.
 func (r Row) SetInt(c *Column, v int) { r.SetNumber(c, float64(v)) }
@@ -66,10 +57,19 @@ func (r Row) Time(c *Column) time.Time {
 func (r Row) SetTime(c *Column, t time.Time) { r.SetNumber(c, float64(t.UnixMicro())) }
 
 // Text returns a Text column; null is the empty string.
-func (r Row) Text(c *Column) string { return r.texts[c.slotOf(true)] }
+func (r Row) Text(c *Column) string {
+	if slot := r.slot(c, true); slot != noSlot {
+		return r.v.text[slot]
+	}
+	return ""
+}
 
 // SetText sets a Text column. The empty string makes it null.
-func (r Row) SetText(c *Column, v string) { r.texts[c.slotOf(true)] = v }
+func (r Row) SetText(c *Column, v string) {
+	if slot := r.slotToSet(c, true, v == ""); slot != noSlot {
+		r.v.text[slot] = v
+	}
+}
 
 // Value returns nil, or a string, int64, float64, bool or time.Time by the column's kind.
 func (r Row) Value(c *Column) any {
@@ -96,14 +96,13 @@ func (r Row) Value(c *Column) any {
 
 // Merge copies every value that other has into r.
 func (r Row) Merge(other Row) {
-	for i, v := range other.numbers {
-		if !math.IsNaN(v) {
-			r.numbers[i] = v
-		}
-	}
-	for i, v := range other.texts {
-		if v != "" {
-			r.texts[i] = v
+	for _, c := range columns {
+		if c.Kind == Text {
+			if text := other.Text(c); text != "" {
+				r.SetText(c, text)
+			}
+		} else if number, ok := other.Number(c); ok {
+			r.SetNumber(c, number)
 		}
 	}
 }

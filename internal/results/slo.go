@@ -25,7 +25,7 @@ func (s SLO) MetBy(r Row) bool {
 }
 
 // Limitable reports whether an upper limit on the column makes sense.
-func Limitable(c *Column) bool { return c.Measured && c.Better == Lower }
+func Limitable(c *Column) bool { return c.Stored && c.Measured && c.Better == Lower }
 
 func (s SLO) String() string {
 	var limits []string

@@ -76,6 +76,7 @@ var Keys = []Key{
 	{Name: "repeats", Kind: Whole, Min: 1, Max: 1000, Default: "1", Doc: "Fresh launches of each variant"},
 	{Name: "slo", Kind: Limits, Doc: "Upper limits on result columns"},
 	{Name: "timeouts", Kind: Block, Keys: timeoutKeys, Doc: "When to give up"},
+	{Name: setKey, Kind: Text, List: true, Doc: "Overrides, written as for --set"},
 	{Name: "tune", Kind: Block, Keys: tuneKeys, Doc: "What a search looks for"},
 }
 

@@ -71,7 +71,7 @@ func (r *reader) block(block entry, keys []Key) fields {
 		switch {
 		case !given && k.Required && complete:
 			r.problems.Add(block.pos, "%s needs the key %q", block.key, k.Name)
-		case k.Kind > Duration || k.Axis:
+		case k.Kind > Duration || k.Axis || k.List:
 		case given:
 			f.values[k.Name] = r.single(e, &k)
 		case k.Default != "":

@@ -106,7 +106,7 @@ func Parse(path string, text []byte, overrides []string) (*Spec, error) {
 		return nil, r.problems.Err()
 	}
 	s := &Spec{Path: absolute, Text: string(text), Pos: root.pos}
-	s.Overrides = r.applyOverrides(root, overrides)
+	s.Overrides = r.applyOverrides(root, withSaved(savedOverrides(root), overrides))
 	r.spec(s, root)
 	return s, r.problems.Err()
 }

@@ -2,6 +2,8 @@ package stats
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -30,38 +32,46 @@ func MeanInterval(values []float64) *Interval {
 	return &Interval{mean - margin, mean + margin}
 }
 
-// RatioInterval returns Welch's interval for the ratio of b's geometric mean to
-// a's. It is nil unless each has two or more values, all positive.
+// RatioInterval returns Student's interval for the ratio of b's geometric mean to
+// a's. The variances are pooled: the question is whether both are one
+// distribution. It is nil unless each has two or more values, all positive.
 func RatioInterval(a, b []float64, confidence float64) *Interval {
-	meanA, errorA, okA := logMean(a)
-	meanB, errorB, okB := logMean(b)
+	meanA, squaresA, okA := logMoments(a)
+	meanB, squaresB, okB := logMoments(b)
 	if !okA || !okB {
 		return nil
 	}
-	margin := 0.0
-	if variance := errorA + errorB; variance > 0 {
-		freedom := variance * variance / (errorA*errorA/float64(len(a)-1) + errorB*errorB/float64(len(b)-1))
-		margin = quantile(freedom, confidence) * math.Sqrt(variance)
-	}
+	countA, countB := float64(len(a)), float64(len(b))
+	freedom := countA + countB - 2
+	margin := quantile(freedom, confidence) * math.Sqrt((squaresA+squaresB)/freedom*(1/countA+1/countB))
 	return &Interval{math.Exp(meanB - meanA - margin), math.Exp(meanB - meanA + margin)}
 }
 
-// logMean returns the mean of the logarithms and its squared standard error.
-func logMean(values []float64) (mean, squaredError float64, ok bool) {
-	logs := make([]float64, len(values))
-	for i, v := range values {
-		if v <= 0 {
-			return 0, 0, false
-		}
-		logs[i] = math.Log(v)
-	}
-	if len(logs) < 2 {
+// logMoments returns the mean of the logarithms and the sum of their squared deviations.
+func logMoments(values []float64) (mean, squares float64, ok bool) {
+	if len(values) < 2 || slices.Min(values) <= 0 {
 		return 0, 0, false
 	}
+	logs := make([]float64, len(values))
+	for i, v := range values {
+		logs[i] = math.Log(v)
+	}
 	mean, variance := stat.MeanVariance(logs, nil)
-	return mean, variance / float64(len(logs)), true
+	return mean, variance * float64(len(logs)-1), true
 }
 
+// quantiles remembers the few that a large sweep asks for again and again, as each takes a search.
+var quantiles sync.Map
+
 func quantile(freedom, confidence float64) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + confidence) / 2)
+	key := [2]float64{freedom, confidence}
+	q, known := quantiles.Load(key)
+	if !known {
+		q = distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + confidence) / 2)
+		quantiles.Store(key, q)
+	}
+	return q.(float64)
 }
+
+// GeometricMean returns the geometric mean of positive values.
+func GeometricMean(values []float64) float64 { return stat.GeometricMean(values, nil) }

@@ -90,17 +90,19 @@ func (d decoder) rows(q Query) ([]results.Row, error) {
 	if err != nil || !slices.Contains(kept, true) {
 		return nil, err
 	}
-	var rows []results.Row
-	byPosition := make([]results.Row, len(kept))
-	for i, keep := range kept {
-		if keep {
-			byPosition[i] = results.NewRow()
-			rows = append(rows, byPosition[i])
-		}
-	}
 	columns := q.Columns
 	if columns == nil {
 		columns = results.StoredColumns()
+	}
+	var positions []int
+	for i, keep := range kept {
+		if keep {
+			positions = append(positions, i)
+		}
+	}
+	rows, byPosition := results.NewRows(len(positions), columns), make([]results.Row, len(kept))
+	for i, position := range positions {
+		byPosition[position] = rows[i]
 	}
 	for _, c := range columns {
 		var texts interner

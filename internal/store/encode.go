@@ -20,7 +20,8 @@ type table struct {
 
 func (t table) Fields() []parquet.Field { return t.fields }
 
-func schemaOf(columns []*results.Column) *parquet.Schema {
+// Schema returns the Parquet schema of some columns, each optional.
+func Schema(columns []*results.Column) *parquet.Schema {
 	t := table{Group: parquet.Group{}}
 	for _, c := range columns {
 		node := parquet.Optional(leafOf(c.Kind))
@@ -48,7 +49,7 @@ func leafOf(kind results.Kind) parquet.Node {
 // encode returns a Parquet file of the rows.
 func encode(columns []*results.Column, rows []results.Row) ([]byte, error) {
 	var file bytes.Buffer
-	writer := parquet.NewWriter(&file, schemaOf(columns), parquet.Compression(&parquet.Snappy),
+	writer := parquet.NewWriter(&file, Schema(columns), parquet.Compression(&parquet.Snappy),
 		parquet.PageBufferSize(pageBytes), parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
 		parquet.SkipPageBounds(results.LogTail.Name))
 	values := make([]parquet.Value, len(rows))

@@ -17,11 +17,16 @@ type Front struct {
 	// Total is set when Y fell back to output_tps, because a GPU count is unknown.
 	Total   bool
 	Optimal []*pareto.Cell
+	// More are the front's other columns, if it has over two. One of two may have a Knee.
+	More []*results.Column
+	Knee *pareto.Cell
 
 	// The rest is filled in for a summary only.
 
 	// Best is nil if no cell meets the SLO; Nearest then comes closest, if any has the SLO's columns.
 	Best, Nearest *pareto.Cell
+	// Ties cannot be told from Best by their repeats.
+	Ties []*pareto.Cell
 	// HasBaseline is set if the baseline has an ok cell in the group. Baseline is its best under the SLO, or nil.
 	HasBaseline bool
 	Baseline    *pareto.Cell
@@ -30,6 +35,11 @@ type Front struct {
 // Question asks for fronts. Nil columns stand for the default ones.
 type Question struct {
 	X, Y *results.Column
+	More []*results.Column
+	// Grouping's Models are found from the runs.
+	Grouping pareto.Grouping
+	// GPUPrice, per hour, fills in cost_per_mtok.
+	GPUPrice float64
 	// SLO and Where filter cells before the front is found.
 	SLO   results.SLO
 	Where []*pareto.Where
@@ -43,6 +53,7 @@ func Fronts(st *store.Store, scope Scope, q Question) ([]Front, error) {
 	}
 	goodputSLO := cmp.Or(q.SLO.PerRequest().String(), latestGoodputSLO(rows))
 	keepGoodputOf(goodputSLO, rows)
+	q.price(rows)
 	cells := pareto.Cells(rows)
 	for _, where := range q.Where {
 		if err := where.Check(cells); err != nil {
@@ -59,7 +70,40 @@ func Fronts(st *store.Store, scope Scope, q Question) ([]Front, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, f := range fronts {
+		for _, cell := range f.Optimal {
+			cell.Head().SetBool(results.Knee, cell == f.Knee)
+		}
+	}
 	return fronts, scope.complete(st, Optimal(fronts), goodputSLO)
+}
+
+// price needs a real GPU count: a server on the CPU has no GPU-hours to pay for.
+func (q Question) price(rows []results.Row) {
+	for _, row := range rows {
+		gpus, _ := row.Number(results.NumGPUs)
+		if tps, _ := row.Number(results.OutputTPS); q.GPUPrice > 0 && gpus > 0 && tps > 0 {
+			row.SetNumber(results.CostPerMTok, q.GPUPrice*gpus/(3600*tps)*1e6)
+		}
+	}
+}
+
+// Flagged returns a scope's whole rows, with on_front set.
+func Flagged(st *store.Store, scope Scope) ([]results.Row, error) {
+	rows, err := scope.Rows(st, results.StoredColumns()...)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		row.SetBool(results.OnFront, false)
+	}
+	fronts, err := scope.fronts(st, pareto.Cells(rows), Question{})
+	for _, cell := range Optimal(fronts) {
+		for _, row := range cell.OK {
+			row.SetBool(results.OnFront, true)
+		}
+	}
+	return rows, err
 }
 
 // Optimal returns the cells on all the fronts.
@@ -74,6 +118,10 @@ func Optimal(fronts []Front) []*pareto.Cell {
 func (q Question) columns() []*results.Column {
 	columns := []*results.Column{results.Engine, results.Knobs, cmp.Or(q.X, results.UserE2ETPS), cmp.Or(q.Y, results.OutputTPSPerGPU), results.OutputTPS}
 	columns = append(columns, results.GoodputSLO, results.StartedAt)
+	columns = append(columns, q.More...)
+	for _, name := range q.Grouping.By {
+		columns = append(columns, results.Lookup(name))
+	}
 	for name := range q.SLO {
 		columns = append(columns, results.Lookup(name))
 	}
@@ -84,12 +132,16 @@ func (q Question) columns() []*results.Column {
 }
 
 func (s Scope) fronts(st *store.Store, cells []*pareto.Cell, q Question) ([]Front, error) {
-	axes, err := s.modelAxes(st, cells)
+	var err error
+	q.Grouping.Models, err = s.modelAxes(st, cells)
 	var fronts []Front
-	for _, group := range pareto.Groups(cells, axes) {
+	for _, group := range pareto.Groups(cells, q.Grouping) {
 		f := Front{Group: group, X: cmp.Or(q.X, results.UserE2ETPS), Y: cmp.Or(q.Y, pareto.Throughput(group.Cells))}
 		f.Total = q.Y == nil && f.Y == results.OutputTPS
-		f.Optimal = pareto.Front(group.Cells, f.Y, f.X)
+		f.More, f.Optimal = q.More, pareto.Front(group.Cells, append([]*results.Column{f.Y, f.X}, q.More...)...)
+		if len(f.More) == 0 {
+			f.Knee = pareto.Knee(f.Optimal, f.X, f.Y)
+		}
 		fronts = append(fronts, f)
 	}
 	return fronts, err

@@ -13,7 +13,11 @@ import (
 
 // Scope says which rows to analyse: with a RunID, that run's own and those it
 // reuses; else each point's latest, in one experiment or, if none is named, in all.
-type Scope struct{ Experiment, RunID string }
+type Scope struct {
+	Experiment, RunID string
+	// EngineVersion, if set, keeps only the rows of that version, however old.
+	EngineVersion string
+}
 
 // ScopeOf returns the scope that a name stands for, given the run that runs.Find found for it.
 func ScopeOf(name string, run store.Run) Scope {
@@ -33,6 +37,9 @@ func (s Scope) Rows(st *store.Store, columns ...*results.Column) ([]results.Row,
 		return runRows(st, s.RunID, q)
 	}
 	rows, err := st.Read(q)
+	if s.EngineVersion != "" {
+		rows = slices.DeleteFunc(rows, func(row results.Row) bool { return row.Text(results.EngineVersion) != s.EngineVersion })
+	}
 	return pareto.Latest(rows), err
 }
 

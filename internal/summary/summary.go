@@ -7,6 +7,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/pareto"
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/stats"
 	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/tuning"
 )
@@ -25,6 +26,9 @@ type Summary struct {
 	Front    []results.Row `json:"front"`
 	Failures []Failure     `json:"failures"`
 	Warnings []Warning     `json:"warnings"`
+	// With repeats, Best's throughput has an interval, and may have Ties.
+	BestInterval *stats.Interval `json:"best_interval,omitempty"`
+	Ties         []results.Row   `json:"ties,omitempty"`
 	// Tune is set for a search that has ended. Best is then its winner, as measured again.
 	Tune *tuning.Outcome `json:"tune,omitempty"`
 
@@ -71,17 +75,18 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 	for i := range s.Fronts {
 		f := &s.Fronts[i]
 		f.judge(run.SLO, baseline)
-		shown = append(shown, f.Best, f.Nearest, f.Baseline)
+		shown = append(append(shown, f.Best, f.Nearest, f.Baseline), f.Ties...)
 	}
 	if err := scope.complete(st, slices.DeleteFunc(shown, func(c *pareto.Cell) bool { return c == nil }), goodputSLO); err != nil {
 		return nil, err
 	}
 	s.Front = pareto.Rows(Optimal(s.Fronts))
 	if len(s.Fronts) > 0 && s.Fronts[0].Best != nil {
-		s.Best = new(s.Fronts[0].Best.Row())
+		f := s.Fronts[0]
+		s.Best, s.Ties, s.BestInterval = new(f.Best.Row()), pareto.Rows(f.Ties), stats.MeanInterval(f.Best.Values(f.Y))
 	}
 	if s.Tune, err = tuning.LoadOutcome(st, run.ID); s.Tune != nil {
-		if s.Best = nil; s.Tune.Winner != nil {
+		if s.Best, s.Ties, s.BestInterval = nil, nil, nil; s.Tune.Winner != nil {
 			s.Best = new(s.Tune.Winner.Cell().Row())
 		}
 	}
@@ -101,6 +106,7 @@ func (f *Front) judge(slo results.SLO, baselineID string) {
 	if f.Best = pareto.Best(f.Cells, slo, f.Y, f.X); f.Best == nil && len(slo) > 0 {
 		f.Nearest = pareto.Nearest(f.Cells, slo)
 	}
+	f.Ties = pareto.Ties(f.Cells, f.Best, slo, f.Y)
 	baseline := slices.DeleteFunc(slices.Clone(f.Cells), func(c *pareto.Cell) bool {
 		return baselineID == "" || c.Text(results.VariantID) != baselineID
 	})

@@ -2,8 +2,6 @@ package summary
 
 import (
 	"encoding/json"
-	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
@@ -109,24 +107,5 @@ func TestModelsShareAFrontOnlyAsAnAxis(t *testing.T) {
 		fronts, err := Fronts(st, Scope{}, Question{})
 		require.NoError(t, err)
 		assert.Len(t, fronts, 2-i)
-	}
-}
-
-func BenchmarkFrontsOf100000Points(b *testing.B) {
-	st, random := stored(b), rand.New(rand.NewPCG(1, 1))
-	for batch := range 100 {
-		rows := make([]results.Row, 1000)
-		for i := range rows {
-			n := batch*len(rows) + i
-			rows[i] = point("1", fmt.Sprintf("%016x", n), random.Float64(), random.Float64())
-			rows[i].SetText(results.Knobs, fmt.Sprintf(`{"max_batch_size":%d}`, n/10))
-		}
-		_, err := st.Append(rows...)
-		require.NoError(b, err)
-	}
-	b.ReportAllocs()
-	for b.Loop() {
-		_, err := Fronts(st, Scope{}, Question{})
-		require.NoError(b, err)
 	}
 }

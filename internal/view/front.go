@@ -8,6 +8,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/pareto"
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/stats"
 	"github.com/infersweep/infersweep/internal/summary"
 )
 
@@ -20,13 +21,19 @@ func Fronts(w io.Writer, fronts []summary.Front, slo results.SLO) {
 		if i > 0 {
 			p.line("")
 		}
-		p.front(f, differing(f.Cells), slo)
+		settings := differing(f.Cells)
+		for _, c := range pareto.Mixable {
+			if mixed := textField(c); c != results.Model && varies(f.Cells, mixed) {
+				settings = append(settings, mixed)
+			}
+		}
+		p.front(f, settings, slo)
 	}
 }
 
 func (p page) front(f summary.Front, settings []field, slo results.SLO) {
-	p.sayf(bold, "Front for %s: %d of %s", title(f.Key), len(f.Optimal), count(len(f.Cells), "cell"))
-	if f.Source == results.SourceSimulated {
+	p.sayf(bold, "Front for %s: %d of %s", Title(f), len(f.Optimal), count(len(f.Cells), "cell"))
+	if slices.ContainsFunc(f.Cells, isSimulated) {
 		p.sayf(yellow, simulated)
 	}
 	if f.Total {
@@ -38,8 +45,9 @@ func (p page) front(f summary.Front, settings []field, slo results.SLO) {
 	if len(f.Optimal) == 0 {
 		return
 	}
-	rest := figures(f.Optimal, append([]*results.Column{f.Y, f.X}, latencies(slo)...)...)
-	if verdict := verdictField(slo, f.Best); slices.ContainsFunc(f.Optimal, func(c *pareto.Cell) bool { return verdict.of(c) != "" }) {
+	rest := figures(f.Optimal, slices.Concat([]*results.Column{f.Y, f.X}, f.More, priced(f), latencies(slo))...)
+	rest = slices.Insert(rest, 1+slices.IndexFunc(rest, func(column field) bool { return column.name == f.Y.Name }), margins(f)...)
+	if verdict := verdictField(slo, f); slices.ContainsFunc(f.Optimal, func(c *pareto.Cell) bool { return verdict.of(c) != "" }) {
 		rest = append(rest, verdict)
 	}
 	p.line("")
@@ -47,21 +55,54 @@ func (p page) front(f summary.Front, settings []field, slo results.SLO) {
 	p.plot(f)
 }
 
-// verdictField marks the best cell, and those that break the SLO.
-func verdictField(slo results.SLO, best *pareto.Cell) field {
+func priced(f summary.Front) []*results.Column {
+	if _, known := f.Optimal[0].Number(results.CostPerMTok); known {
+		return []*results.Column{results.CostPerMTok}
+	}
+	return nil
+}
+
+// margins gives half the width of each cell's interval in the front's first column, if any has repeats.
+func margins(f summary.Front) []field {
+	margin := field{"±95%", func(cell *pareto.Cell) string {
+		if interval := stats.MeanInterval(cell.Values(f.Y)); interval != nil {
+			return figure((interval.High-interval.Low)/2, true)
+		}
+		return null
+	}}
+	if slices.ContainsFunc(f.Optimal, func(cell *pareto.Cell) bool { return len(cell.OK) > 1 }) {
+		return []field{margin}
+	}
+	return nil
+}
+
+// verdictField marks the best cell, its ties, the knee and those that break the SLO.
+func verdictField(slo results.SLO, f summary.Front) field {
 	return field{"", func(cell *pareto.Cell) string {
 		switch {
-		case cell == best:
+		case cell == f.Best:
 			return "* best"
+		case f.Best != nil && slices.Contains(f.Ties, cell):
+			return "tied"
 		case !cell.Meets(slo):
 			return "over SLO"
+		case cell == f.Knee:
+			return "knee"
 		}
 		return ""
 	}}
 }
 
+// Title names what the cells of a front share.
+func Title(f summary.Front) string {
+	if varies(f.Cells, textField(results.Workload)) {
+		f.Workload = "several workloads"
+	}
+	return title(f.Key)
+}
+
 func title(k pareto.Key) string {
-	parts := []string{cmp.Or(k.Workload, "an unknown workload"), k.Model, k.GPU}
+	parts := []string{cmp.Or(k.Workload, "an unknown workload"), k.Model, k.GPU, k.Split}
 	if k.Experiment != "" {
 		parts[1] = "the models of " + k.Experiment
 	}

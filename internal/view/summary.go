@@ -144,7 +144,7 @@ func (p page) findings(st *store.Store, s *summary.Summary) {
 	}
 	if len(s.Fronts) > 1 {
 		p.line("")
-		p.sayf(plain, "These %d groups are not compared with each other. With --json, best is that of the first: %s.", len(s.Fronts), title(s.Fronts[0].Key))
+		p.sayf(plain, "These %d groups are not compared with each other. With --json, best is that of the first: %s.", len(s.Fronts), Title(s.Fronts[0]))
 	}
 }
 
@@ -188,12 +188,20 @@ func (p page) best(f summary.Front, settings []field, slo results.SLO) {
 		p.sayf(green, "Best%s under the SLO (%s):", provenance(f), slo)
 	}
 	p.point(f.Best, f, settings, slo)
+	for _, tie := range f.Ties[:min(len(f.Ties), mostListed)] {
+		p.sayf(plain, "  Tied with %s: %s=%s", describe(tie, settings), f.Y.Name, number(tie, f.Y))
+	}
+	if len(f.Ties) > mostListed {
+		p.sayf(plain, "  Tied with %d more; more repeats would tell them apart.", len(f.Ties)-mostListed)
+	}
 	switch {
 	case !f.HasBaseline:
 	case f.Baseline == nil:
 		p.sayf(plain, "  The baseline meets the SLO at no load.")
 	case f.Baseline == f.Best:
 		p.sayf(plain, "  This is the baseline: nothing beat it.")
+	case slices.Contains(f.Ties, f.Baseline):
+		p.sayf(plain, "  No detectable gain over the baseline.")
 	default:
 		best, _ := f.Best.Number(f.Y)
 		if base, _ := f.Baseline.Number(f.Y); base > 0 {

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/infersweep/infersweep/internal/atomicfile"
+	"github.com/infersweep/infersweep/internal/export"
+	"github.com/infersweep/infersweep/internal/summary"
+	"github.com/infersweep/infersweep/internal/view"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	var path, format string
+	cmd := &cobra.Command{
+		Use:   "export [EXPERIMENT|RUN] -o FILE",
+		Short: "Write the results as one wide table: Parquet, Arrow or CSV",
+		Long: "Write the results as one wide table, of all experiments unless one is named. It has each point's latest\n" +
+			"row, a knob.NAME column for every knob, and on_front.",
+		Example: "  infersweep export gpt-oss-h100 -o results.parquet\n  infersweep export -o - --format csv",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.export(args, path, strings.ToLower(format)) },
+	}
+	cmd.Flags().StringVarP(&path, "output", "o", "", "the `FILE` to write, or - for an Arrow stream on stdout")
+	cmd.Flags().StringVar(&format, "format", "", "parquet, arrow or csv (default: by the file's extension)")
+	_ = cmd.MarkFlagRequired("output")
+	return cmd
+}
+
+func (a *app) export(args []string, path, format string) error {
+	if path == "-" && cmp.Or(format, "arrow") == "arrow" {
+		format = "arrows" // a pipe cannot be read from its end
+	}
+	write := export.Formats[cmp.Or(format, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))]
+	if write == nil {
+		return badInput(errors.New("name the file .parquet, .arrow or .csv, or give one of those as --format"))
+	}
+	if path == "-" && format != "csv" && view.IsTerminal(a.stdout) {
+		return badInput(errors.New("stdout is a terminal; pipe it to a program, or use --format csv"))
+	}
+	st, scope, err := a.findScope(args)
+	if err != nil {
+		return err
+	}
+	rows, err := summary.Flagged(st, scope)
+	if err != nil {
+		return err
+	}
+	if path == "-" {
+		return write(export.Build(rows), a.stdout)
+	}
+	var file bytes.Buffer
+	if err := write(export.Build(rows), &file); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(path, file.Bytes()); err != nil {
+		return err
+	}
+	return a.print(map[string]any{"path": path, "rows": len(rows)}, func(w io.Writer) {
+		_, _ = fmt.Fprintf(w, "Wrote %d rows to %s.\n", len(rows), path)
+	})
+}

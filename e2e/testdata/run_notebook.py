@@ -1,0 +1,12 @@
+"""Executes a notebook, and prints the front and the percentile error that it computed."""
+
+import sys
+
+import nbformat
+from nbclient import NotebookClient
+
+notebook = nbformat.read(sys.argv[1], as_version=4)
+probe = "import json; print(json.dumps([list(front.cell_id), (ttft.stored - ttft.recomputed).abs().max()]))"
+notebook.cells.append(nbformat.v4.new_code_cell(probe))
+NotebookClient(notebook, startup_timeout=180).execute()
+print(notebook.cells[-1].outputs[0].text)
