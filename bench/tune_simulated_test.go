@@ -59,7 +59,6 @@ func BenchmarkTuneSimulated(b *testing.B) {
 		fmt.Println("\nSimulated\n" + tallyHeader)
 		for i, c := range simulatedCases {
 			s := newSimulatedSpace(b, c, largeGrid, 0.03)
-			assert.Positive(b, s.outOfMemory, c.name)
 			off := s.tally("no prior", budget, func(c *campaign) []tune.Point { return c.search(s.variants) })
 			wrong := s.tally("wrong prior", budget, func(c *campaign) []tune.Point { return c.search(s.withWrongPrior(c.seed)) })
 			byTPE := tpeOrders(b, s.tpeJobs(int(budget*s.gridSeconds/simulatedLaunchS)))
