@@ -4,13 +4,25 @@ TAGS := -tags=disable_grpc_modules
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -ldflags='-s -w -X github.com/infersweep/infersweep/internal/version.stamp=$(VERSION)'
 
-.PHONY: build install demo test lint histories bench
+.PHONY: build install dist demo test lint histories bench
 
 build:
 	go build $(TAGS) $(LDFLAGS) -o bin/infersweep ./cmd/infersweep
 
 install:
 	go install $(TAGS) $(LDFLAGS) ./cmd/infersweep
+
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=infersweep-$(VERSION)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build $(TAGS) $(LDFLAGS) -o dist/$$name/infersweep ./cmd/infersweep; \
+		cp -R LICENSE README.md docs experiments dist/$$name; \
+		tar -C dist --exclude='*.gguf' -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > checksums.txt
 
 demo: build
 	@sh scripts/demo.sh

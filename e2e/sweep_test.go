@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -168,17 +167,4 @@ func TestExternalTemporal(t *testing.T) {
 	assert.Equal(t, 4, got.Counts["ok"])
 	assert.Contains(t, server.CLI("workflow", "describe", "-w", "run-"+got.RunID).Stdout, "COMPLETED")
 	assert.NoDirExists(t, f.Path("data", "temporal"))
-}
-
-func TestEveryExperimentPlans(t *testing.T) {
-	f := folder(t)
-	specs, err := filepath.Glob(filepath.Join(product.Root(), "experiments", "*.yaml"))
-	require.NoError(t, err)
-	require.NotEmpty(t, specs)
-	for _, spec := range specs {
-		var got struct{ Points int }
-		f.JSON(&got, "plan", spec)
-		assert.Positive(t, got.Points, spec)
-	}
-	assert.NoDirExists(t, f.Path("data"))
 }

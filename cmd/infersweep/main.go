@@ -28,6 +28,7 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.initCommand(),
+		a.schemaCommand(),
 		a.planCommand(),
 		a.runCommand(),
 		a.tuneCommand(),
@@ -102,6 +103,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	a.addCompletions(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

@@ -16,9 +16,10 @@ import (
 
 func (a *app) recipesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "recipes",
-		Short: "Read and write TensorRT-LLM's recipe database, and deploy a point",
-		Args:  cobra.NoArgs,
+		Use:     "recipes",
+		Example: "  infersweep recipes list --db config_db.json --gpu H200\n  infersweep recipes export gpt-oss-h100 --format shell",
+		Short:   "Read and write TensorRT-LLM's recipe database, and deploy a point",
+		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return badInput(errors.New("recipes needs list, spec or export"))
 		},

@@ -19,8 +19,12 @@ func queueingDominates(f *Facts) *Finding {
 	if f.queuedShare() < 0.5 || f.queued() < 2 || f.Running == 0 {
 		return nil
 	}
+	waited := num(f.queued())
+	if _, counted := f.seen.Row.Number(results.WaitingMean); !counted {
+		waited = fmt.Sprintf("up to %d were in prefill; the other %s", f.ranks(), waited)
+	}
 	evidence := fmt.Sprintf("Of %s requests in flight, about %s ran (%s) and %s waited, so %.0f%% of a request's %s s was queueing.",
-		num(f.InFlight), num(f.Running), f.RunningBasis, num(f.queued()), 100*f.queuedShare(), num(f.E2EMS/1000))
+		num(f.InFlight), num(f.Running), f.RunningBasis, waited, 100*f.queuedShare(), num(f.E2EMS/1000))
 	if f.AllAtOnce {
 		evidence = fmt.Sprintf("All %d requests were sent at once. ", f.Requests) + evidence
 	}

@@ -4,7 +4,7 @@
 name: starter
 
 # sim is a simulated server that needs no GPU, so its numbers describe no real one.
-# To measure your own, change the engine (trtllm, llamacpp, command, endpoint) and the model.
+# To measure your own, change the engine (trtllm, vllm, sglang, llamacpp...) and the model.
 engine: sim
 model: demo-moe
 
