@@ -39,7 +39,7 @@ func BenchmarkReport(b *testing.B) {
 				b.ReportMetric(float64(file.Size())/1e6, "MB")
 				b.ReportMetric(usable.Seconds(), "s-to-usable")
 				assert.Less(b, file.Size(), int64(10e6))
-				assert.Less(b, usable, 2*time.Second)
+				assert.Less(b, usable, 2*time.Second, "this needs an idle machine")
 			}
 		})
 	}

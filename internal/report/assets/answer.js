@@ -5,7 +5,8 @@ function answerSection(view) {
   const node = section(view, "answer", answer.heading,
     el("div.figures", {}, answer.figures.map(figure => figureTile(view, figure))),
     answer.cell !== null && chips(view, answer.cell),
-    muted(answer.notes.join(" "), total && " The GPU count is unknown, so throughput is the server's total."),
+    answer.notes.map(note => muted(note)),
+    total && muted("The GPU count is unknown, so throughput is the server's total."),
     tieList(view, answer.ties),
     copyable("Serve it with", answer.command),
     copyable("config.yaml", answer.config));

@@ -21,7 +21,7 @@ function chart(view, label, options, click) {
       animation: false,
       color: palette(),
       textStyle: { fontFamily: getComputedStyle(node).fontFamily },
-      grid: { left: 56, right: 18, top: 18, bottom: 44 },
+      grid: { left: 56, right: 18, top: 22, bottom: 44 },
       graphic: view.group.simulated ? [watermark()] : [],
       ...given,
       tooltip: { confine: true, transitionDuration: 0, backgroundColor: colour("card"), borderColor: colour("line"), textStyle: { color: colour("ink") }, ...given.tooltip },
@@ -50,7 +50,7 @@ function releaseRemovedCharts() {
 }
 
 // The mark is inside the picture, so that it survives a screenshot.
-const watermark = () => ({ type: "text", right: 18, top: 2, silent: true, style: { text: "SIMULATED", fontSize: 11, fontWeight: 700, fill: colour("warn") } });
+const watermark = () => ({ type: "text", right: 18, top: 5, silent: true, style: { text: "SIMULATED", fontSize: 11, fontWeight: 700, fill: colour("warn") } });
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 const tick = value => compact.format(value);

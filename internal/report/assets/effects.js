@@ -36,7 +36,7 @@ function effectPanel(view, knob, { reference, followers, changes: all }, metric)
   const changes = all.filter((_, i) => i % Math.ceil(all.length / MOST_EFFECT_VALUES) === 0);
   const medians = changes.map(({ pairs }) => median(pairs.map(pair => pair.percent)));
   const node = chart(view, `Effect of ${knob.name}`, () => ({
-    grid: { left: 4, right: 18, top: 18, bottom: 4, containLabel: true },
+    grid: { left: 4, right: 18, top: 22, bottom: 4, containLabel: true },
     xAxis: xAxis("", { splitNumber: 4, axisLabel: { color: colour("muted"), formatter: value => `${format(value)}%`, hideOverlap: true } }),
     yAxis: [changes.map(change => change.value), medians.map(signed)].map((data, side) => yAxis("", {
       type: "category", data, inverse: true, splitLine: { show: false }, axisLine: { show: !side, lineStyle: { color: colour("muted") } },

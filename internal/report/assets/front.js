@@ -1,4 +1,6 @@
 const MOST_INTERVALS = 300;
+const MOST_TIES_MARKED = 100;
+const MOST_LARGE_DOTS = 1500;
 
 function frontSection(view) {
   const { cells, group, state } = view;
@@ -25,11 +27,11 @@ function frontSection(view) {
     scatter,
     legend([
       ...shades.map(shade => [shade.name, shade.color]),
-      limited && ["over the SLO", colour("muted"), "○"],
+      limited && ["over the SLO", ...shown.length > MOST_LARGE_DOTS ? [colour("line")] : [colour("muted"), "○"]],
       ["front", colour("muted"), "┄"],
       limited && ["front under the SLO", colour("good"), "━"],
       view.best !== null && ["best", colour("ink"), "◯"],
-      view.ties.size > 0 && ["tied with it", colour("ink"), "◇"],
+      view.ties.size > 0 && view.ties.size <= MOST_TIES_MARKED && ["tied with it", colour("ink"), "◇"],
       shown.some(cell => cells.interval(y, cell)) && [`95% interval of the mean${shown.length > MOST_INTERVALS ? ", on the front" : ""}`, colour("muted"), "┼"],
     ]),
     shown.length < group.cells.length && muted(`Left out: ${count(group.cells.length - shown.length, "cell")} with no value that these axes can show.`),
@@ -62,7 +64,7 @@ function scatterOptions(view, shown, shades, x, y) {
   const usual = x === group.x && y === group.y && !view.state.log;
   const front = usual ? group.front : cells.front(shown, x, y);
   const passing = Object.keys(view.slo).length ? cells.front(shown.filter(cell => cells.meets[cell]), x, y) : [];
-  const crowded = shown.length > 1500;
+  const crowded = shown.length > MOST_LARGE_DOTS;
   const line = (points, lineStyle) => ({ type: "line", data: points.map(at), showSymbol: false, silent: true, z: 3, lineStyle });
   const dots = (points, itemStyle) => ({ type: "scatter", data: points.map(at), symbolSize: crowded ? 4 : 10, large: crowded, largeThreshold: 1, progressive: 0, z: crowded ? 2 : 4, itemStyle });
   const ring = (marked, symbol, symbolSize, label) => ({
@@ -72,6 +74,7 @@ function scatterOptions(view, shown, shades, x, y) {
   const scale = view.state.log ? { type: "log" } : {};
   const [someX, someY] = shown.length ? at(shown[0]) : [1, 1];
   return {
+    grid: { left: 56, right: 18, top: 34, bottom: 44 },
     xAxis: xAxis(titleOf(x), scale),
     yAxis: yAxis(titleOf(y), scale),
     tooltip: { formatter: ({ value }) => cellTip(view, value[2], [y, x]) },
@@ -83,7 +86,7 @@ function scatterOptions(view, shown, shades, x, y) {
       line(front, { color: colour("muted"), type: "dashed", width: 1.5 }),
       line(passing, { color: colour("good"), width: 2.5 }),
       whiskers(view, shown.length > MOST_INTERVALS ? [...front, ...passing] : shown, x, y),
-      ring(cell => view.ties.has(cell), "diamond", 22),
+      ring(cell => view.ties.size <= MOST_TIES_MARKED && view.ties.has(cell), "diamond", 22),
       ring(cell => cell === view.best, "circle", 22, { show: true, formatter: "best", position: "top", color: colour("ink"), fontWeight: 600 }),
       ...limitLine("x", limitOn(view.slo, x), someY),
       ...limitLine("y", limitOn(view.slo, y), someX),

@@ -50,7 +50,7 @@ async function refreshList(page) {
 async function refreshReport(page) {
   const status = await get("status", { name: page.name });
   const progress = status.state === "running" && await progressCard(status);
-  const stage = JSON.stringify([status.run_id, status.state, status.done]);
+  const stage = JSON.stringify([status.run_id, status.state, status.done, status.counts]);
   // Drawing again would close a menu that the reader has open.
   const choosing = CSS.supports("selector(:open)") && document.querySelector("select:open");
   const report = stage !== page.shown && !choosing && await get("report", { name: page.name });
@@ -71,11 +71,15 @@ function showProgress(cards) {
 
 async function progressCard(status) {
   const logs = await Promise.all(status.trials.map(trial => get("log", { run: status.run_id, trial: trial.trial_id })));
-  const counts = Object.entries(status.counts).map(([name, n]) => ` · ${n} ${name}`);
+  const tally = [
+    status.points > 0 && `${status.done} of ${count(status.points, "point")}`, // a search has no total
+    status.reused > 0 && `${status.reused} reused`,
+    ...Object.entries(status.counts).map(([name, n]) => `${n} ${name}`),
+  ];
   return el("section.progress", {},
     el("div.row", {}, el("h2", {}, linkTo(status.experiment)), badge("running", "running"), el("span.muted", {}, status.run_id)),
     el("progress", status.points ? { max: status.points, value: status.done } : {}),
-    muted(status.points ? `${status.done} of ${count(status.points, "point")}` : "Planning", status.reused > 0 && ` · ${status.reused} reused`, counts),
+    muted(tally.filter(Boolean).join(" · ") || "No point has been stored yet."),
     status.trials.map((trial, i) => trialItem(trial, logs[i])),
     !status.trials.length && muted("No trial is under way."));
 }
