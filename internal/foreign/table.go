@@ -16,7 +16,7 @@ import (
 	"github.com/infersweep/infersweep/internal/results"
 )
 
-var tableHeader = regexp.MustCompile(`(?m)(^|[,;\t]) *"?output_tps(_per_gpu)?"? *([,;\t]|$)`)
+var tableHeader = regexp.MustCompile(`(?im)(^|[,;\t]) *"?output[_ ]tps([_ ]per[_ ]gpu)?"? *([,;\t]|$)`)
 
 func startsAsTable(data []byte) bool {
 	return tableHeader.Match(data[:min(len(data), 64<<10)]) && bytes.ContainsAny(data, ",;\t")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/engine"
+	"github.com/infersweep/infersweep/internal/textfile"
 )
 
 // A text report is read by turning its labels into the keys of the same tool's JSON.
@@ -70,7 +71,6 @@ var servingLabels, benchLabels = func() (serving, bench map[string]string) {
 }()
 
 var (
-	colourCode    = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 	engineBanner  = regexp.MustCompile(`= (\w+ BACKEND|ENGINE DETAILS)`)
 	closingRule   = regexp.MustCompile(`={20,}\s*$`)
 	thousands     = regexp.MustCompile(`^\d{1,3}(,\d{3})+\.\d+$|^\d{1,3}(,\d{3})+$`)
@@ -81,7 +81,7 @@ var (
 // blocks of the serving benchmarks, whatever stands around or before their lines.
 // It passes over one that is too incomplete to use.
 func FindInText(text string) []Result {
-	found, _ := parseText(text)
+	found, _ := parseText(textfile.Clean(text))
 	return found
 }
 
@@ -116,7 +116,7 @@ func parseText(text string) (found []Result, err error) {
 	serving.begin(1)
 	bench.begin(1)
 	inHeader := false
-	for i, line := range strings.Split(colourCode.ReplaceAllString(text, ""), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		line = strings.Join(strings.Fields(line), " ")
 		if engineBanner.MatchString(line) {
 			bench.begin(i + 1)

@@ -7,10 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/infersweep/infersweep/internal/textfile"
 )
 
 const (
@@ -106,9 +107,6 @@ func (m *masker) flush(final bool) error {
 	return err
 }
 
-// terminalCodes matches escape sequences, and control characters other than tabs and line ends.
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(\a|\x1b\\)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
-
 // Tail returns the last lines of a log that are not blank, as plain UTF-8 text of
 // at most 8 KB. It is empty if the log cannot be read.
 func Tail(logPath string, lines int) string {
@@ -123,7 +121,7 @@ func Tail(logPath string, lines int) string {
 	}
 	end := make([]byte, min(size, tailBytes))
 	n, _ := file.ReadAt(end, size-int64(len(end)))
-	text := terminalCodes.ReplaceAllString(strings.ToValidUTF8(string(end[:n]), "?"), "")
+	text := textfile.WithoutControls(strings.ToValidUTF8(string(end[:n]), "?"))
 	all := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	all = slices.DeleteFunc(all, func(line string) bool { return strings.TrimSpace(line) == "" })
 	return strings.Join(all[max(0, len(all)-max(lines, 0)):], "\n")

@@ -43,7 +43,6 @@ var programs = []program{
 }
 
 var (
-	colourCodes  = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 	quoteMarks   = regexp.MustCompile(`(?m)^(?:> ?)+`)
 	continuation = regexp.MustCompile(`\\[ \t]*(?:#.*)?\n\s*`)
 	flagLine     = regexp.MustCompile(`^\s*--[a-z]`)
@@ -57,7 +56,7 @@ var (
 // logicalLines puts each command on one line, whether it was continued by
 // backslashes, lost them, or is a container's list of arguments.
 func logicalLines(text string) []string {
-	text = strings.NewReplacer("\r\n", "\n", "\u00a0", " ", "“", `"`, "”", `"`).Replace(colourCodes.ReplaceAllString(text, ""))
+	text = strings.NewReplacer("\u00a0", " ", "“", `"`, "”", `"`).Replace(text)
 	raw := strings.Split(continuation.ReplaceAllString(quoteMarks.ReplaceAllString(text, ""), " "), "\n")
 	var lines [][]string
 	for i := 0; i < len(raw); i++ {
@@ -76,6 +75,9 @@ func logicalLines(text string) []string {
 			}
 			i += len(items) - 1
 			continue
+		}
+		for flagLine.MatchString(line) && len(lines) > 0 && strings.TrimSpace(lines[len(lines)-1][0]) == "" {
+			lines = lines[:len(lines)-1]
 		}
 		if last := len(lines) - 1; last >= 0 && flagLine.MatchString(line) && !strings.HasSuffix(lines[last][0], ":") {
 			lines[last] = append(lines[last], line)

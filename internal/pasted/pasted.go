@@ -12,6 +12,7 @@ import (
 	"github.com/infersweep/infersweep/internal/foreign"
 	"github.com/infersweep/infersweep/internal/loadgen"
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/textfile"
 	"github.com/infersweep/infersweep/internal/workload"
 )
 
@@ -35,6 +36,7 @@ var outputBanner = regexp.MustCompile(`Serving Benchmark Result|PERFORMANCE OVER
 // Read understands what it can. Benchmark output outranks commands and configs, which outrank prose.
 func Read(text string) Report {
 	r := Report{Result: foreign.Result{Row: results.NewRow()}, Settings: engine.Settings{}}
+	text = textfile.Clean(text)
 	found := foreign.FindInText(text)
 	if len(found) > 0 {
 		r.Result = found[len(found)-1]

@@ -4,6 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/loadgen"
@@ -14,7 +17,33 @@ import (
 const idVersion = 1
 
 // VariantID identifies a server that has passed Validate.
-func VariantID(server engine.Server) string { return hash("variant", server.Identity()) }
+func VariantID(server engine.Server) string {
+	identity := server.Identity()
+	for key, value := range identity {
+		if strings.HasPrefix(key, "native.") {
+			identity[key] = unquoted(value)
+		}
+	}
+	return hash("variant", identity)
+}
+
+// unquoted makes "10" count as 10. The engine still gets the text, in case it is a name.
+func unquoted(value any) any {
+	switch v := value.(type) {
+	case string:
+		number, err := strconv.ParseFloat(v, 64)
+		if err == nil && json.Valid([]byte(v)) && strconv.FormatFloat(number, 'f', -1, 64) == v {
+			return number
+		}
+	case []any:
+		items := slices.Clone(v)
+		for i, item := range items {
+			items[i] = unquoted(item)
+		}
+		return items
+	}
+	return value
+}
 
 // CellID identifies a workload and a load on a variant.
 func CellID(variantID string, w workload.Spec, load loadgen.Load) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/spec"
+	"github.com/infersweep/infersweep/internal/textfile"
 )
 
 // server is a candidate's settings, layered and spelled for its engine.
@@ -70,10 +71,7 @@ type config struct {
 }
 
 func (x *expander) config(name string, at spec.Pos) ([]spec.Setting, bool) {
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(x.spec.Path), name)
-	}
+	path := textfile.Resolve(filepath.Dir(x.spec.Path), name)
 	file, cached := x.configs[path]
 	if !cached {
 		file.settings, file.err = spec.ReadConfig(path)
@@ -85,6 +83,8 @@ func (x *expander) config(name string, at spec.Pos) ([]spec.Setting, bool) {
 		}
 	} else if file.err != nil {
 		x.problems.Add(at, "config_file %s: %v", path, file.err)
+	} else if len(file.settings) == 0 {
+		x.note("config_file %s holds no setting", path)
 	}
 	return file.settings, file.err == nil
 }
@@ -103,6 +103,7 @@ func (x *expander) stack(engineName string, c candidate, config []spec.Setting) 
 		return nil, noValue(name, slices.Concat(slices.Sorted(maps.Keys(s.bindings)), extremes, pointValues))
 	}
 	for i, level := range slices.Concat([][]spec.Setting{c.fallback, config}, c.levels) {
+		s.restoreDefaults(level)
 		for _, b := range x.bind(engineName, level) {
 			b.fallback = i == 0
 			s.put(b)
@@ -111,15 +112,34 @@ func (x *expander) stack(engineName string, c candidate, config []spec.Setting) 
 	return s
 }
 
+// restoreDefaults lets a switch that is left out when true, such as use_cuda_graph, undo an earlier false.
+func (s *server) restoreDefaults(level []spec.Setting) {
+	for _, setting := range level {
+		if literal(setting) != true || engine.Canonical(s.engineName, setting.Name, true).Key != "" {
+			continue
+		}
+		off := engine.Canonical(s.engineName, setting.Name, false).Key
+		if old := s.bindings[off]; old != nil && !old.Derived {
+			if value, _ := old.coerce(literal(old.Setting)); value == nil {
+				delete(s.bindings, off)
+			}
+		}
+	}
+}
+
+// literal is nil for a derived setting.
+func literal(setting spec.Setting) (value any) {
+	if !setting.Derived {
+		value, _ = setting.Eval(nil)
+	}
+	return value
+}
+
 // bind spells one level's settings our way, and reports those given twice.
 func (x *expander) bind(engineName string, level []spec.Setting) []*binding {
 	bindings := make([]*binding, 0, len(level))
 	for _, setting := range level {
-		var literal any
-		if !setting.Derived {
-			literal, _ = setting.Eval(nil)
-		}
-		canonical := engine.Canonical(engineName, setting.Name, literal)
+		canonical := engine.Canonical(engineName, setting.Name, literal(setting))
 		if canonical.Note != "" {
 			x.note("%s: %s", setting.Pos, canonical.Note)
 		}
@@ -127,7 +147,11 @@ func (x *expander) bind(engineName string, level []spec.Setting) []*binding {
 			continue
 		}
 		b := &binding{Setting: setting, key: canonical.Key, coerce: func(value any) (any, error) {
-			return engine.Coerce(canonical.Key, engine.Canonical(engineName, setting.Name, value).Value)
+			spelled := engine.Canonical(engineName, setting.Name, value)
+			if spelled.Key != canonical.Key {
+				return nil, errors.New("cannot be an expression, since its value decides which key it stands for")
+			}
+			return engine.Coerce(canonical.Key, spelled.Value)
 		}}
 		for _, other := range bindings {
 			if other.key == b.key || excludes(other, b) || excludes(b, other) {
@@ -149,11 +173,7 @@ func excludes(parent, child *binding) bool {
 }
 
 func (b *binding) isEmptyBlock() bool {
-	if b.Derived {
-		return false
-	}
-	value, _ := b.Eval(nil)
-	_, isBlock := value.(map[string]any)
+	_, isBlock := literal(b.Setting).(map[string]any)
 	return isBlock
 }
 

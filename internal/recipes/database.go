@@ -70,6 +70,9 @@ func Load(file string) ([]Entry, error) {
 	isLookup := !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{"))
 	if isLookup {
 		err = yaml.Unmarshal(data, &db.Entries)
+		if line, blank := textfile.OddBlank(data); err != nil && line > 0 {
+			err = fmt.Errorf("%w; line %d %s", err, line, blank)
+		}
 	} else if err = json.Unmarshal(data, &db); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)

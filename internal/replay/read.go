@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,8 @@ type Table struct {
 	path  string
 	rows  []results.Row
 	knobs []map[string]any
+	// decimalCommas is set if some cell is written like 0,9.
+	decimalCommas bool
 }
 
 // Len is the number of rows.
@@ -46,7 +49,7 @@ func Read(path string) (*Table, error) {
 	if rest == nil {
 		return nil, fmt.Errorf("%s:1: no header: expected a line that names columns such as output_tps, concurrency and knob.NAME", path)
 	}
-	t := &Table{path: path}
+	t := &Table{path: path, decimalCommas: separator == ';' && decimalComma.Match(rest)}
 	if line, err := t.parse(newReader(rest, separator)); err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", path, above+line, err)
 	}
@@ -67,13 +70,21 @@ func findHeader(data []byte) (above int, separator rune, rest []byte) {
 	for line := range bytes.Lines(data) {
 		for _, separator := range ",;\t" {
 			names, _ := newReader(line, separator).Read() // a title need not be valid CSV
-			if len(slices.DeleteFunc(names, func(name string) bool { return !known(strings.TrimSpace(name)) })) >= 2 {
+			if len(slices.DeleteFunc(names, func(name string) bool { return !known(columnName(name)) })) >= 2 {
 				return above, separator, data
 			}
 		}
 		above, data = above+1, data[len(line):]
 	}
 	return 0, 0, nil
+}
+
+// columnName reads "Output TPS" as output_tps. A knob's name keeps its case, unless the prefix lost its own.
+func columnName(cell string) string {
+	if cell = strings.TrimSpace(cell); strings.HasPrefix(cell, knobPrefix) {
+		return cell
+	}
+	return strings.ReplaceAll(strings.ToLower(cell), " ", "_")
 }
 
 func known(name string) bool {
@@ -98,7 +109,10 @@ func (t *Table) parse(r *csv.Reader) (int, error) {
 			cells[i] = strings.TrimSpace(cells[i])
 		}
 		if header == nil {
-			header, err = cells, checkHeader(cells)
+			for _, cell := range cells {
+				header = append(header, columnName(cell))
+			}
+			err = checkHeader(header)
 		} else if strings.Join(cells, "") != "" {
 			err = t.add(header, cells, r.Comma)
 		}
@@ -128,6 +142,9 @@ func (t *Table) add(header, cells []string, separator rune) error {
 		if cells[i] == "" {
 			continue
 		}
+		if t.ambiguous(name, cells[i], separator) {
+			return fmt.Errorf("%s: %q may have a decimal mark or a thousands separator; %s", name, cells[i], ungrouped)
+		}
 		if knob, ok := strings.CutPrefix(name, knobPrefix); ok {
 			knobs[knob] = knobValue(cells[i], separator)
 		} else if column := results.Lookup(name); column != nil {
@@ -141,6 +158,26 @@ func (t *Table) add(header, cells []string, separator rune) error {
 	}
 	t.rows, t.knobs = append(t.rows, row), append(t.knobs, knobs)
 	return nil
+}
+
+const ungrouped = "save the numbers without thousands separators"
+
+var (
+	decimalComma = regexp.MustCompile(`(?m)(^|;) *\d+,\d+ *(;|$)`)
+	oneGroup     = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	grouped      = regexp.MustCompile(`^\d{1,3}([.,'\pZ]\d{3})+([.,]\d+)?$`)
+)
+
+// ambiguous finds 8.192 among decimal commas, and either mark where a count is expected.
+func (t *Table) ambiguous(name, cell string, separator rune) bool {
+	if separator != ';' || !oneGroup.MatchString(cell) {
+		return false
+	}
+	c := results.Lookup(strings.TrimPrefix(name, knobPrefix))
+	if c != nil && c.Kind == results.Int {
+		return true
+	}
+	return known(name) && (c == nil || c.Numeric()) && t.decimalCommas && strings.Contains(cell, ".")
 }
 
 func derivePerGPU(row results.Row) {
@@ -180,6 +217,9 @@ func set(row results.Row, c *results.Column, cell string, separator rune) error 
 		row.SetBool(c, value)
 	default:
 		value, ok := parseNumber(cell, separator)
+		if !ok && grouped.MatchString(cell) {
+			return fmt.Errorf("%q is not a number; %s", cell, ungrouped)
+		}
 		if !ok || value < 0 || math.IsInf(value, 1) && c != results.RequestRate {
 			return fmt.Errorf("%q is not a number from 0 up", cell)
 		}

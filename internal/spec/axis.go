@@ -26,7 +26,9 @@ func (r *reader) axis(e entry, tokens bool, read func(entry) []Setting) Axis {
 	values := []*node{e.node}
 	switch e.shape {
 	case list:
-		values = r.nonEmpty(e)
+		if values = r.nonEmpty(e); r.ambiguousComma(e, tokens) {
+			values = nil
+		}
 	case mapping:
 		values = r.expandRange(e, tokens)
 	}

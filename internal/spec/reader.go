@@ -97,7 +97,7 @@ func (r *reader) single(e entry, k *Key) any {
 	}
 	value, err := k.Coerce(value)
 	if err != nil {
-		r.problems.Add(e.pos, "%s %v", e.key, err)
+		r.problems.Add(e.pos, "%s %v%s", e.key, err, commaHint(e.text))
 	}
 	return value
 }

@@ -46,7 +46,7 @@ func (r *reader) setting(e entry, asWritten bool, coerce func(any) (any, error))
 	}
 	if !s.Derived {
 		if value, err = coerce(value); err != nil {
-			r.problems.Add(e.node.pos, "%s %v", e.key, err)
+			r.problems.Add(e.node.pos, "%s %v%s", e.key, err, commaHint(e.text))
 			return s
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/hub"
+	"github.com/infersweep/infersweep/internal/textfile"
 	"github.com/infersweep/infersweep/internal/tokenizer"
 	"github.com/infersweep/infersweep/internal/workload"
 )
@@ -65,7 +66,7 @@ func (r *reader) workload(block entry, folder string) Workload {
 	var survey workload.Survey
 	if path := get[string](f, "path"); path != "" && w.Dataset != "" {
 		var err error
-		w.Path = inFolder(folder, path)
+		w.Path = textfile.Resolve(folder, path)
 		if survey, err = w.Survey(); err != nil {
 			r.problems.Add(f.entries["path"].pos, "path cannot be used: %v", err)
 		}
@@ -126,9 +127,9 @@ func (r *reader) extra(e entry) map[string]any {
 
 // findTokenizer takes a file or a folder by content. A model's name is left for the worker to find.
 func findTokenizer(w *workload.Spec, name, folder string) error {
-	path := inFolder(folder, name)
+	path := textfile.Resolve(folder, name)
 	if _, err := os.Stat(path); err != nil {
-		if filepath.IsAbs(name) || strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".json") {
+		if filepath.IsAbs(name) || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~/") || strings.HasSuffix(name, ".json") {
 			return err
 		}
 		w.Tokenizer = name
@@ -146,11 +147,4 @@ func findTokenizer(w *workload.Spec, name, folder string) error {
 		return nil // the server will count
 	}
 	return err
-}
-
-func inFolder(folder, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(folder, path)
 }

@@ -3,6 +3,7 @@ package spec
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/infersweep/infersweep/internal/textfile"
 )
 
 // Limits on a YAML document once its aliases are expanded.
@@ -33,6 +36,7 @@ type node struct {
 	shape   shape
 	value   any    // a scalar: nil, bool, int, float64 or string
 	text    string // a scalar as written
+	joined  bool   // digits that follow other digits and a comma, with no space
 	items   []*node
 	entries []entry
 }
@@ -132,6 +136,9 @@ func (d *decoder) syntax(err error, text []byte) {
 		line = 1 + bytes.Count(text[:at[0]], []byte("\n"))
 		cause = `inside [ ] or { } an expression needs quotes: "${...}"`
 	}
+	if at, blank := textfile.OddBlank(text); at > 0 {
+		cause += fmt.Sprintf("; line %d %s", at, blank)
+	}
 	d.problems.Add(d.at(max(line, 1)), "not valid YAML: %s", cause)
 }
 
@@ -157,8 +164,9 @@ func (d *decoder) convert(y *yaml.Node, depth int) *node {
 		return d.convert(y.Alias, depth+1)
 	case yaml.SequenceNode:
 		n.shape = list
-		for _, item := range y.Content {
+		for i, item := range y.Content {
 			n.items = append(n.items, d.convert(item, depth+1))
+			n.items[i].joined = i > 0 && joinedByComma(y.Content[i-1], item)
 		}
 	case yaml.MappingNode:
 		n.shape, n.entries = mapping, d.entries(y, depth)
@@ -172,6 +180,7 @@ func (d *decoder) convert(y *yaml.Node, depth int) *node {
 func (d *decoder) entries(y *yaml.Node, depth int) []entry {
 	var own, merged []entry
 	seen := map[string]Pos{}
+	previous := &yaml.Node{}
 	for pair := range slices.Chunk(y.Content, 2) {
 		key, value := d.convert(pair[0], depth+1), d.convert(pair[1], depth+1)
 		first, duplicate := seen[key.text]
@@ -185,12 +194,17 @@ func (d *decoder) entries(y *yaml.Node, depth int) []entry {
 			}
 		case key.shape != scalar:
 			d.problems.Add(key.pos, `a key must be text; quote a placeholder, as in "{port}"`)
+		case value.null() && joinedByComma(previous, pair[0]):
+			d.problems.Add(key.pos, "%s,%s is read as two entries; %s", previous.Value, key.text, commaAdvice)
+		case strings.Contains(key.text, textfile.NoBreakSpace):
+			d.problems.Add(key.pos, "the key %q has a no-break space; type an ordinary one", key.text)
 		case duplicate:
 			d.problems.Add(key.pos, "duplicate key %q, first given at %s", key.text, first)
 		default:
 			seen[key.text] = key.pos
 			own = append(own, entry{key.text, key.pos, value})
 		}
+		previous = pair[1]
 	}
 	for _, e := range merged {
 		if _, given := seen[e.key]; !given {

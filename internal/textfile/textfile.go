@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -31,7 +33,7 @@ func ReadAtMost(path string, limit int) ([]byte, error) {
 	if len(text) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}
-	return text, nil
+	return unfence(text), nil
 }
 
 // Open streams a file of any size.
@@ -46,11 +48,12 @@ func Open(path string) (io.ReadCloser, error) {
 	}{NewReader(file), file}, nil
 }
 
-// NewReader drops a byte-order mark, decodes UTF-16, and turns CRLF into LF.
+// NewReader drops a byte-order mark, decodes UTF-16, ends lines with LF, and removes
+// terminal codes and a log prefix that every line has.
 func NewReader(r io.Reader) io.Reader {
 	buffered := bufio.NewReader(r)
 	head, _ := buffered.Peek(2) // a read error comes back on the next read
-	return transform.NewReader(buffered, transform.Chain(unicode.BOMOverride(unmarked(head)), crlf{}))
+	return withoutPrefix(transform.NewReader(buffered, transform.Chain(unicode.BOMOverride(unmarked(head)), terminal{})))
 }
 
 // unmarked recognises UTF-16 without a byte-order mark by the zero half of its first character.
@@ -65,25 +68,15 @@ func unmarked(head []byte) transform.Transformer {
 	}
 }
 
-// crlf drops each carriage return that precedes a line feed.
-type crlf struct{ transform.NopResetter }
-
-func (crlf) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	for ; nSrc < len(src); nSrc++ {
-		if src[nSrc] == '\r' {
-			last := nSrc+1 == len(src)
-			if last && !atEOF {
-				return nDst, nSrc, transform.ErrShortSrc
-			}
-			if !last && src[nSrc+1] == '\n' {
-				continue
-			}
+// Resolve returns the file that a user means by a path written in the folder.
+func Resolve(folder, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
 		}
-		if nDst == len(dst) {
-			return nDst, nSrc, transform.ErrShortDst
-		}
-		dst[nDst] = src[nSrc]
-		nDst++
 	}
-	return nDst, nSrc, nil
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
 }

@@ -151,7 +151,7 @@ func TestCleaning(t *testing.T) {
 	var out strings.Builder
 	_, err := logCleaner{&out}.Write([]byte("\x1b[31mé\x1b[0m\tx\x1b]0;t\a\n"))
 	require.NoError(t, err)
-	assert.Equal(t, "é\tx]0;t\n", out.String())
+	assert.Equal(t, "é\tx\n", out.String())
 }
 
 func TestWrappedCommandsKeepTheirWords(t *testing.T) {

@@ -3,8 +3,6 @@ package workload
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -64,7 +62,7 @@ func (s Spec) Survey() (survey Survey, err error) {
 	return survey, err
 }
 
-// FileDigest identifies a text file by its content, whatever its encoding and line endings.
+// FileDigest identifies a text file by its content, whatever its encoding, line endings and blank lines.
 func FileDigest(path string) (string, error) {
 	return scan(context.Background(), path, func(io.Reader) error { return nil })
 }
@@ -80,11 +78,11 @@ func scan(ctx context.Context, path string, read func(io.Reader) error) (string,
 	}
 	defer func() { _ = file.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-	sum := sha256.New()
+	sum := textfile.NewDigest()
 	if err = read(io.TeeReader(file, sum)); err == nil {
 		_, err = io.Copy(sum, file)
 	}
-	return hex.EncodeToString(sum.Sum(nil)), cmp.Or(ctx.Err(), err)
+	return sum.Hex(), cmp.Or(ctx.Err(), err)
 }
 
 // scanUnchanged is scan, for a dataset that must be as it was planned.

@@ -1,0 +1,53 @@
+package workload
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/infersweep/infersweep/internal/testenv/saved"
+)
+
+var examples = map[string]string{
+	JSONL:    `{"prompt": "héllo", "output_tokens": 5}` + "\n" + `{"prompt": "b c", "output_tokens": 7}` + "\n",
+	TRTLLM:   `{"input_ids": [1, 2, 3], "output_tokens": 5}` + "\n",
+	Mooncake: `{"timestamp": 0, "input_length": 5, "output_length": 3, "hash_ids": [1]}` + "\n",
+	ShareGPT: conversations([2]int{5, 6}) + "\n",
+}
+
+func TestSavedFormsOfADatasetAreTheSameDataset(t *testing.T) {
+	for format, text := range examples {
+		want, err := dataset(t, format, text).Survey()
+		require.NoError(t, err)
+		for form, path := range saved.Forms(t, text) {
+			got, err := Spec{Dataset: format, Path: path}.Survey()
+			require.NoError(t, err, format, form)
+			assert.Equal(t, want, got, "%s, %s", format, form)
+		}
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestAnEndlessLineIsRefused(t *testing.T) {
+	assert.EqualError(t, Spec{Dataset: JSONL, Path: "d"}.readLines(endless{}, nil), "d:1: the line is longer than 64 MiB")
+}
+
+func FuzzDataset(f *testing.F) {
+	for _, text := range examples {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		_ = Spec{}.checkShareGPT(strings.NewReader(text))
+		for _, format := range []string{JSONL, TRTLLM, Mooncake} {
+			_ = Spec{Dataset: format}.readLines(strings.NewReader(text), func(s sample) {
+				require.True(t, s.osl >= 1 && s.osl <= MaxLength && s.at >= 0)
+				require.True(t, s.isl > 0 || s.text != "")
+			})
+		}
+	})
+}
