@@ -55,6 +55,8 @@ timeouts: {launch: 5s, stall: 3s}
 	launches := f.Launches()
 	f.Run("run", "spec.yaml")
 	assert.Equal(t, launches, f.Launches(), "failures are results")
+	f.Run("run", "spec.yaml", "--set", "timeouts.launch=1ms")
+	assert.Equal(t, launches+2, f.Launches(), "but a timeout is tried again under other limits")
 }
 
 func TestRetryFailedAndNoPointOK(t *testing.T) {

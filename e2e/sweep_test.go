@@ -96,12 +96,23 @@ func TestAnotherEngineBuildOrGPUIsMeasuredAgain(t *testing.T) {
 	f := folder(t)
 	f.StandIn("serve", "")
 	f.Write("spec.yaml", "name: x\nengine: trtllm\nmodel: demo-moe\nserver: {executable: ./serve}"+quickLoad)
-	f.Run("run", "spec.yaml")
+	f.Run("run", "spec.yaml", "--set", "repeats=2")
 	f.StandIn("serve", "# upgraded")
-	f.Run("run", "spec.yaml")
-	assert.Equal(t, 2, f.Launches())
-	f.Run("run", "spec.yaml", "--set", "gpu=H200")
+	var upgraded, experiment summary
+	f.JSON(&upgraded, "run", "spec.yaml")
 	assert.Equal(t, 3, f.Launches())
+	f.JSON(&experiment, "show", "x")
+	assert.Equal(t, upgraded.Front, experiment.Front, "the old build's second repeat is superseded too")
+	f.Run("run", "spec.yaml", "--set", "gpu=H200")
+	assert.Equal(t, 4, f.Launches())
+}
+
+func TestAnEngineThatChangesDuringARunIsNotMistakenForTheOldOne(t *testing.T) {
+	f := folder(t)
+	f.StandIn("serve", `grep -q '^# upgraded' serve || echo '# upgraded' >> serve`)
+	f.Write("spec.yaml", "name: x\nengine: trtllm\nmodel: demo-moe\nrepeats: 2\nserver: {executable: ./serve}"+quickLoad)
+	assert.Contains(t, f.Run("run", "spec.yaml").Stdout, "changed during the run")
+	assert.Len(t, f.Count(results.EngineFingerprint), 2)
 }
 
 func TestRealLlamaCpp(t *testing.T) {

@@ -3,12 +3,12 @@ package worker
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -100,17 +100,31 @@ func (c *Connection) Terminate(ctx context.Context, runID string) error {
 // Pool returns the workers, the queue and the leases. It is empty when no worker is there to answer.
 func (c *Connection) Pool(ctx context.Context) (fleet.Pool, error) {
 	var pool fleet.Pool
-	queue, err := c.client.DescribeTaskQueue(ctx, task.PoolID, enums.TASK_QUEUE_TYPE_WORKFLOW)
-	// A poll lasts a minute, and pollers stay listed for minutes after they have gone.
-	recent := func(p *taskqueue.PollerInfo) bool { return time.Since(p.GetLastAccessTime().AsTime()) < 2*time.Minute }
-	if err != nil || !slices.ContainsFunc(queue.GetPollers(), recent) {
+	if found, err := c.describePool(ctx); found.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return pool, err
 	}
-	brief, cancel := context.WithTimeout(ctx, 6*time.Second)
+	brief, cancel := context.WithTimeout(ctx, fleet.AnnounceEvery+time.Second)
 	defer cancel()
-	answer, err := c.client.QueryWorkflow(brief, task.PoolID, "", task.QueryPool)
-	if err != nil {
-		return pool, ctx.Err()
+	answer, unanswered := c.client.QueryWorkflow(brief, task.PoolID, "", task.QueryPool)
+	if unanswered == nil {
+		return pool, answer.Get(&pool)
+	}
+	// The pool has had a tick meanwhile. If nobody has taken that up, its workers were killed.
+	found, err := c.describePool(ctx)
+	if err != nil || found.GetPendingWorkflowTask().GetState() == enums.PENDING_WORKFLOW_TASK_STATE_SCHEDULED ||
+		found.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		return pool, err
+	}
+	if answer, err = c.client.QueryWorkflow(ctx, task.PoolID, "", task.QueryPool); err != nil {
+		return pool, fmt.Errorf("the cluster's workers do not answer: %w", err)
 	}
 	return pool, answer.Get(&pool)
+}
+
+func (c *Connection) describePool(ctx context.Context) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	found, err := c.client.DescribeWorkflowExecution(ctx, task.PoolID, "")
+	if notFound(err) {
+		return nil, nil
+	}
+	return found, err
 }

@@ -49,7 +49,7 @@ func (s *sweep) dispatch(ctx workflow.Context) error {
 			return err
 		}
 		if s.scouts.hopeless() {
-			return fmt.Errorf("stopped early, as the first %d launches all failed alike: %s", s.scouts.wanted, s.scouts.cause)
+			return fmt.Errorf("stopped early, as the first %d launches all failed alike (--retry-failed tries the rest regardless): %s", s.scouts.wanted, s.scouts.cause)
 		}
 		index := s.run.Next
 		s.trials.start(ctx, page[0], index, func(outcome task.Outcome) {

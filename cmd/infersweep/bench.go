@@ -16,7 +16,6 @@ import (
 	"github.com/infersweep/infersweep/internal/measure"
 	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/results"
-	"github.com/infersweep/infersweep/internal/runs"
 	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/telemetry"
 	"github.com/infersweep/infersweep/internal/version"
@@ -67,7 +66,7 @@ func (a *app) bench(ctx context.Context, job *agenda.Job, specText string) error
 		return err
 	}
 	run := store.Run{
-		ID: store.NewRunID(), Experiment: job.Experiment, Kind: runs.Bench, SpecText: specText, SLO: job.SLO,
+		ID: store.NewRunID(), Experiment: job.Experiment, Kind: store.KindBench, SpecText: specText, SLO: job.SLO,
 		State: store.RunDone, StartedAt: time.Now().UTC(), Version: version.String(),
 	}
 	job.RunID = run.ID

@@ -103,6 +103,9 @@ func (a *app) applyGate(c compare.Comparison, percent float64) error {
 	if untested := verdicts[compare.TooFew] + verdicts[compare.SameRows]; untested > 0 {
 		a.notef("warning: the gate cannot judge %d difference(s); measure both sides with more repeats, and with --fresh", untested)
 	}
+	if len(c.OnlyA) > 0 {
+		a.notef("warning: %d point(s) of A are not in B, and so are not judged", len(c.OnlyA))
+	}
 	if len(c.Matches) == 0 {
 		return errors.New("no point matches, so the gate has nothing to pass")
 	}

@@ -73,7 +73,7 @@ func (a *app) showFronts(args []string, question summary.Question, svgPath strin
 	if len(fronts) == 0 && (len(question.Where) > 0 || len(question.SLO) > 0) {
 		a.notef("No cell with an ok row passes the filters.")
 	} else if len(fronts) == 0 {
-		a.notef("No point is ok, so there is no front.")
+		return errors.Join(a.print([]any{}, func(io.Writer) {}), errors.New("no point is ok, so there is no front"))
 	}
 	if a.json && slices.ContainsFunc(fronts, func(f summary.Front) bool { return f.Total }) {
 		a.notef("Where the GPU count is unknown, the front uses output_tps, not output_tps_per_gpu.")

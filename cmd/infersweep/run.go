@@ -10,7 +10,6 @@ import (
 	"github.com/infersweep/infersweep/internal/diagnose"
 	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/results"
-	"github.com/infersweep/infersweep/internal/runs"
 	"github.com/infersweep/infersweep/internal/spec"
 	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/summary"
@@ -19,7 +18,7 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	s := &submission{app: a, kind: runs.Sweep, workflow: task.SweepWorkflow, newJob: func(s *spec.Spec, p *plan.Plan) (*agenda.Job, []string, error) {
+	s := &submission{app: a, kind: store.KindSweep, workflow: task.SweepWorkflow, newJob: func(s *spec.Spec, p *plan.Plan) (*agenda.Job, []string, error) {
 		return agenda.NewJob(s, p), nil, nil
 	}}
 	cmd := &cobra.Command{
@@ -55,7 +54,7 @@ func (a *app) reportRun(st *store.Store, run store.Run) error {
 		return err
 	}
 	if result.Counts[results.StatusOK] == 0 {
-		return errors.New("no point is ok")
+		return errors.New("no point is ok; once the cause is fixed, --retry-failed measures them again")
 	}
 	if result.Tune != nil && result.Best == nil {
 		return errors.New("no point meets the SLO")

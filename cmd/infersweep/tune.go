@@ -12,8 +12,8 @@ import (
 	"github.com/infersweep/infersweep/internal/plan"
 	"github.com/infersweep/infersweep/internal/replay"
 	"github.com/infersweep/infersweep/internal/results"
-	"github.com/infersweep/infersweep/internal/runs"
 	"github.com/infersweep/infersweep/internal/spec"
+	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/internal/task"
 	"github.com/infersweep/infersweep/internal/tuning"
 )
@@ -28,7 +28,7 @@ type tuneFlags struct {
 
 func (a *app) tuneCommand() *cobra.Command {
 	var f tuneFlags
-	s := &submission{app: a, kind: runs.Tune, workflow: task.TuneWorkflow, newJob: f.newJob}
+	s := &submission{app: a, kind: store.KindTune, workflow: task.TuneWorkflow, newJob: f.newJob}
 	cmd := &cobra.Command{
 		Use:   "tune SPEC",
 		Short: "Search a spec for the best point under its SLO, without measuring the whole grid",

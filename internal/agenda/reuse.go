@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/spec"
 	"github.com/infersweep/infersweep/internal/store"
 )
 
@@ -15,6 +16,8 @@ type storedRows struct {
 	byPoint map[string][]results.Row // newest first
 	// stopped runs ended early, so their failures say nothing about their variants.
 	stopped map[string]bool
+	// sameTimeouts reports whether a run had this one's, so that its timeouts would recur.
+	sameTimeouts func(runID string) bool
 }
 
 // reuseColumns are enough to decide what is reused.
@@ -28,13 +31,27 @@ func loadStored(st *store.Store, j *Job, columns []*results.Column) (*storedRows
 		return nil, err
 	}
 	stored := &storedRows{byPoint: map[string][]results.Row{}, stopped: map[string]bool{}}
+	searches, timeouts := map[string]bool{}, map[string]spec.Timeouts{}
+	stored.sameTimeouts = func(runID string) bool {
+		if _, known := timeouts[runID]; !known {
+			earlier, _ := LoadJob(st, runID) // without its job, a run's timeouts are tried again
+			timeouts[runID] = earlier.Timeouts
+		}
+		return timeouts[runID] == j.Timeouts
+	}
 	for _, run := range runs {
+		searches[run.ID] = run.Kind == store.KindTune
 		stored.stopped[run.ID] = run.State == store.RunFailed
 		if run.ID == j.RunID {
 			stored.run = run
 		}
 	}
 	rows, err := st.Read(store.Query{Experiment: j.Experiment, Columns: columns})
+	if j.Search != nil { // a winner is confirmed by launches made for that, not by a sweep's repeats
+		rows = slices.DeleteFunc(rows, func(r results.Row) bool {
+			return r.Value(results.Repeat) != int64(0) && !searches[r.Text(results.RunID)]
+		})
+	}
 	stored.all = rows
 	slices.SortStableFunc(rows, func(a, b results.Row) int { return b.Time(results.StartedAt).Compare(a.Time(results.StartedAt)) })
 	for _, row := range rows {
@@ -66,8 +83,13 @@ func (s *storedRows) reusable(pointID string, p placement, skip string) (results
 				return row, true, nil
 			}
 		case slices.Contains(p.setups, setupOf(row)):
-			return row, row.OK() || (!s.run.RetryFailed && !s.stopped[row.Text(results.RunID)]), nil
+			return row, row.OK() || s.failureStands(row), nil
 		}
 	}
 	return results.Row{}, false, nil
+}
+
+func (s *storedRows) failureStands(row results.Row) bool {
+	runID := row.Text(results.RunID)
+	return !s.run.RetryFailed && !s.stopped[runID] && (row.Text(results.Status) != results.StatusTimeout || s.sameTimeouts(runID))
 }

@@ -34,15 +34,21 @@ func (j *Job) Probe(ctx context.Context) map[string]Probed {
 		if _, done := installs[key]; done {
 			continue
 		}
-		install, err := v.Server.Probe(ctx)
-		_, _, unsetSecret := v.Server.Secrets()
-		err = cmp.Or(err, unsetSecret, tooManyStreams)
-		installs[key] = Probed{Install: install}
-		if err != nil {
-			installs[key] = Probed{Problem: err.Error()}
+		if installs[key] = ProbeOne(ctx, v.Server); tooManyStreams != nil {
+			installs[key] = Probed{Problem: tooManyStreams.Error()}
 		}
 	}
 	return installs
+}
+
+// ProbeOne inspects one server's installation on this host.
+func ProbeOne(ctx context.Context, server engine.Server) Probed {
+	install, err := server.Probe(ctx)
+	_, _, unsetSecret := server.Secrets()
+	if err = cmp.Or(err, unsetSecret); err != nil {
+		return Probed{Problem: err.Error()}
+	}
+	return Probed{Install: install}
 }
 
 // EnsureFileLimit makes room in this process for the job's heaviest load, or says why there is none.
@@ -94,6 +100,7 @@ func (j *Job) place(server engine.Server, base fleet.Need, surveys []Survey) (pl
 	p := placement{need: base, install: surveys[first].Installs[key].Install}
 	p.need.GPUs, p.need.GPUType = LeasedGPUs(server, p.install), j.GPU
 	p.need.Simulated = server.Engine().Traits().Simulated
+	p.need.Endpoint = server.Settings.Text("url")
 	p.need.Exclusive = server.Settings.Bool("exclusive")
 	var workers []fleet.Worker
 	for _, s := range surveys {

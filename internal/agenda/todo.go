@@ -68,7 +68,7 @@ func (j *Job) Prepare(st *store.Store, base fleet.Need, surveys []Survey) (Todo,
 			}
 		}
 	}
-	if draft.reusesOK {
+	if draft.reusesOK || stored.run.RetryFailed {
 		scouts = 0
 	}
 	if _, err := st.Append(draft.skipped...); err != nil {
@@ -169,7 +169,7 @@ func (j *Job) GiveUp(st *store.Store, t Ticket, cause string) error {
 const minScouts = 3
 
 // scoutsFirst orders variants so that the first few show every value of every
-// setting, and returns how many those are. The rest keep their order.
+// setting and the grid's far corner, and returns how many those are. The rest keep their order.
 func scoutsFirst(variants []plan.Variant) (order []int, scouts int) {
 	var keys []string
 	for _, v := range variants {
@@ -186,7 +186,7 @@ func scoutsFirst(variants []plan.Variant) (order []int, scouts int) {
 		for _, key := range keys {
 			seen[[2]string{key, v.Server.Settings.Text(key)}] = true
 		}
-		if len(seen) > known {
+		if len(seen) > known || i == len(variants)-1 {
 			order = append(order, i)
 		} else {
 			rest = append(rest, i)

@@ -145,16 +145,26 @@ func holds(cell *pareto.Cell, row results.Row) bool {
 	})
 }
 
-// Regressions counts the points that now fail, or are surely worse and by more than the percentage.
+// Regressions counts the points that now fail, or are surely worse and by more than
+// the percentage. Too few repeats do not excuse a gross loss.
 func (c Comparison) Regressions(percent float64) (points int) {
 	for _, m := range c.Matches {
-		if slices.ContainsFunc(m.Differences, func(d Difference) bool {
-			return d.Verdict == NowFails || d.Verdict == Worse && (d.ChangePct == nil || max(*d.ChangePct, -*d.ChangePct) > percent)
-		}) {
+		if slices.ContainsFunc(m.Differences, func(d Difference) bool { return d.regressed(percent) }) {
 			points++
 		}
 	}
 	return points
+}
+
+// grossLossPct is beyond what a sound benchmark's noise explains.
+const grossLossPct = 50
+
+func (d Difference) regressed(percent float64) bool {
+	if d.ChangePct == nil {
+		return d.Verdict == NowFails || d.Verdict == Worse
+	}
+	loss := -*d.ChangePct * float64(d.column.Better)
+	return loss > percent && (d.Verdict == Worse || d.Verdict == TooFew && loss > grossLossPct)
 }
 
 // Verdicts counts the differences by verdict.

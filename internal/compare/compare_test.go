@@ -44,6 +44,8 @@ func TestVerdicts(t *testing.T) {
 	assert.Equal(t, map[string]int{TooFew: 2}, one(before, cell("b", "x", 60, 140)).Verdicts())
 	assert.Equal(t, 1, one(before, cell("b", "x", 0, 0)).Regressions(50))
 
+	assert.Equal(t, []int{0, 1}, []int{one(before, cell("b", "x", 80)).Regressions(5), one(before, cell("b", "x", 20)).Regressions(5)})
+
 	slower := one(before, cell("b", "x", 80, 81, 79))
 	assert.InDelta(t, -20, *slower.Matches[0].Differences[0].ChangePct, 0.01)
 	assert.Equal(t, []int{1, 0}, []int{slower.Regressions(10), slower.Regressions(30)})

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/textfile"
 )
 
 // Server is one resolved server configuration.
@@ -131,17 +131,7 @@ func looksLikePath(model string) bool {
 	return strings.IndexAny(model, "/.~") == 0 || strings.HasSuffix(model, ".gguf") || strings.Count(model, "/") > 1
 }
 
-func (s Server) resolve(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(s.Dir, path)
-}
+func (s Server) resolve(path string) string { return textfile.Resolve(s.Dir, path) }
 
 // program returns the executable setting, or usual. A bare name is left for PATH.
 func (s Server) program(usual string) string {

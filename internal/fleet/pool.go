@@ -104,6 +104,9 @@ func (p *Pool) Release(trial string) {
 func (p *Pool) Grant() (granted []Lease) {
 	var reserved []Lease
 	p.Queue = slices.DeleteFunc(p.Queue, func(r Request) bool {
+		if r.Need.Endpoint != "" && slices.ContainsFunc(p.Leases, func(l Lease) bool { return l.Need.Endpoint == r.Need.Endpoint }) {
+			return false
+		}
 		lease, fits, found := p.place(r, reserved)
 		switch {
 		case fits:

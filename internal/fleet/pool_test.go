@@ -65,6 +65,13 @@ func TestAnImpossibleRequestSaysWhyAndBlocksNobody(t *testing.T) {
 	assert.Contains(t, Unmet(p.Workers(), Need{Store: "other"}), "different store")
 }
 
+func TestOneEndpointIsLoadedByOneTrialAtATime(t *testing.T) {
+	p := poolOf(node("a", "", 0), node("b", "", 0))
+	assert.Len(t, ask(p, "1", Need{Endpoint: "http://x"}), 1)
+	assert.Empty(t, ask(p, "2", Need{Endpoint: "http://x"}))
+	assert.Len(t, ask(p, "3", Need{Endpoint: "http://y"}), 1)
+}
+
 func TestASilentWorkerLosesItsLeases(t *testing.T) {
 	p := poolOf(node("a", "H100", 1))
 	ask(p, "1", Need{GPUs: 1})

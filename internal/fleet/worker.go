@@ -53,6 +53,8 @@ type Need struct {
 	Simulated bool     `json:"simulated,omitempty"`
 	Exclusive bool     `json:"exclusive,omitempty"`
 	Avoid     []string `json:"avoid,omitempty"` // hosts that lack the engine or model
+	// Endpoint is the URL of a running server, which only one trial in the fleet may load.
+	Endpoint string `json:"endpoint,omitempty"`
 }
 
 func (n Need) String() string {

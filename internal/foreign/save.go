@@ -10,9 +10,6 @@ import (
 	"github.com/infersweep/infersweep/internal/version"
 )
 
-// RunKind is the kind of the runs that Save stores.
-const RunKind = "import"
-
 // Outcome is what an import added.
 type Outcome struct {
 	Imported   int           `json:"imported"`
@@ -76,6 +73,6 @@ func saveRun(st *store.Store, id, experiment string, rows []results.Row) error {
 	if _, err := st.Append(rows...); err != nil {
 		return err
 	}
-	run := store.Run{ID: id, Experiment: experiment, Kind: RunKind, State: store.RunDone, StartedAt: now, EndedAt: now, Version: version.String()}
+	run := store.Run{ID: id, Experiment: experiment, Kind: store.KindImport, State: store.RunDone, StartedAt: now, EndedAt: now, Version: version.String()}
 	return errors.Join(st.SaveCoverage(id, covered), st.SaveRun(run))
 }

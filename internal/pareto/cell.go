@@ -35,6 +35,28 @@ func Latest(rows []results.Row) []results.Row {
 	return latest
 }
 
+// CurrentBuild drops the repeats that an earlier run measured on another build of
+// the engine than their cell's newest. Latest keeps them if the later run had fewer repeats.
+func CurrentBuild(rows []results.Row) []results.Row {
+	build := func(row results.Row) string { return row.Text(results.EngineFingerprint) }
+	if !slices.ContainsFunc(rows, func(row results.Row) bool { return build(row) != build(rows[0]) }) {
+		return rows
+	}
+	key := func(row results.Row) [2]string {
+		return [2]string{row.Text(results.Experiment), row.Text(results.CellID)}
+	}
+	newest := map[[2]string]results.Row{}
+	for _, row := range rows {
+		if old, seen := newest[key(row)]; build(row) != "" && (!seen || supersedes(row, old)) {
+			newest[key(row)] = row
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(row results.Row) bool {
+		current := newest[key(row)]
+		return build(row) != "" && build(row) != build(current) && row.Text(results.RunID) != current.Text(results.RunID)
+	})
+}
+
 func supersedes(row, old results.Row) bool {
 	if skipped(row) != skipped(old) {
 		return skipped(old)

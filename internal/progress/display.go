@@ -155,7 +155,7 @@ func (d *Display) refresh() {
 		tally.Points, tally.Reused = 0, 0 // how many it will take is not known
 	} else if d.tally.Points == 0 && tally.Points > 0 {
 		stored := tally.Reused + d.earlier
-		d.line(fmt.Sprintf("%d points: %d already stored, %d to measure.", tally.Points, stored, tally.Points-stored))
+		d.line(fmt.Sprintf("Points: %d; %d already stored, %d to measure.", tally.Points, stored, tally.Points-stored))
 	}
 	d.tally = tally
 	for ; d.seen < len(tally.Rows); d.seen++ {

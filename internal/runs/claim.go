@@ -15,13 +15,6 @@ import (
 	"github.com/infersweep/infersweep/internal/store"
 )
 
-// The kinds of run.
-const (
-	Sweep = "sweep"
-	Tune  = "tune"
-	Bench = "bench"
-)
-
 // The two states that an open run is shown in.
 const (
 	Running     = "running"

@@ -16,6 +16,14 @@ import (
 	"github.com/infersweep/infersweep/internal/results"
 )
 
+// The kinds of run.
+const (
+	KindSweep  = "sweep"
+	KindTune   = "tune"
+	KindBench  = "bench"
+	KindImport = "import"
+)
+
 // The states of a run.
 const (
 	RunOpen      = "open"
@@ -29,12 +37,11 @@ var ErrNoRun = errors.New("no such run")
 
 // Run is one execution of an experiment.
 type Run struct {
-	ID         string   `json:"id"`
-	Experiment string   `json:"experiment"`
-	SpecPath   string   `json:"spec_path,omitempty"`
-	SpecText   string   `json:"spec_text,omitempty"`
-	Overrides  []string `json:"overrides,omitempty"`
-	// Kind is sweep, tune, bench or import.
+	ID          string      `json:"id"`
+	Experiment  string      `json:"experiment"`
+	SpecPath    string      `json:"spec_path,omitempty"`
+	SpecText    string      `json:"spec_text,omitempty"`
+	Overrides   []string    `json:"overrides,omitempty"`
 	Kind        string      `json:"kind"`
 	Fresh       bool        `json:"fresh"`
 	RetryFailed bool        `json:"retry_failed"`

@@ -40,7 +40,7 @@ func (s Scope) Rows(st *store.Store, columns ...*results.Column) ([]results.Row,
 	if s.EngineVersion != "" {
 		rows = slices.DeleteFunc(rows, func(row results.Row) bool { return row.Text(results.EngineVersion) != s.EngineVersion })
 	}
-	return pareto.Latest(rows), err
+	return pareto.CurrentBuild(pareto.Latest(rows)), err
 }
 
 // runRows returns rows in the order of the run's plan, whatever order they were measured in.

@@ -59,7 +59,7 @@ func OfRun(st *store.Store, run store.Run) (*Summary, error) {
 // Of summarises a scope by a run's SLO and baseline. Every cell gets the extra columns.
 func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (*Summary, error) {
 	q := Question{SLO: run.SLO}
-	columns := []*results.Column{results.VariantID, results.TrialID, results.Error, results.Warnings}
+	columns := []*results.Column{results.VariantID, results.TrialID, results.Repeat, results.Error, results.Warnings}
 	rows, err := scope.Rows(st, slices.Concat(q.columns(), columns, extra)...)
 	if err != nil {
 		return nil, err
@@ -67,6 +67,14 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 	goodputSLO := run.SLO.PerRequest().String()
 	keepGoodputOf(goodputSLO, rows)
 	s := &Summary{Experiment: run.Experiment, RunID: run.ID, SLO: run.SLO, Cells: pareto.Cells(rows)}
+	if s.Tune, err = tuning.LoadOutcome(st, run.ID); err != nil {
+		return nil, err
+	}
+	for _, cell := range s.Cells {
+		if s.Tune != nil && len(cell.OK) > 1 { // as for the winner, the search's own measurement is left out
+			cell.OK = slices.DeleteFunc(cell.OK, func(row results.Row) bool { return row.Value(results.Repeat) == int64(0) })
+		}
+	}
 	s.tally(rows)
 	if s.Fronts, err = scope.fronts(st, s.Cells, q); err != nil {
 		return nil, err
@@ -85,12 +93,12 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 		f := s.Fronts[0]
 		s.Best, s.Ties, s.BestInterval = new(f.Best.Row()), pareto.Rows(f.Ties), stats.MeanInterval(f.Best.Values(f.Y))
 	}
-	if s.Tune, err = tuning.LoadOutcome(st, run.ID); s.Tune != nil {
+	if s.Tune != nil {
 		if s.Best, s.Ties, s.BestInterval = nil, nil, nil; s.Tune.Winner != nil {
 			s.Best = new(s.Tune.Winner.Cell().Row())
 		}
 	}
-	return s, err
+	return s, nil
 }
 
 func baselineOf(st *store.Store, run store.Run) (variantID string) {

@@ -62,7 +62,11 @@ func (r *Runner) open(ctx context.Context, in Start) error {
 		return err
 	}
 	variant := job.Variants[in.Ticket.Variant]
-	probed := installs[variant.Server.InstallKey()]
+	// An engine can be upgraded in the middle of a night's sweep, so each launch looks again.
+	probed := agenda.ProbeOne(ctx, variant.Server)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	if probed.Problem != "" {
 		return Unfit{errors.New(probed.Problem)}
 	}
@@ -75,6 +79,9 @@ func (r *Runner) open(ctx context.Context, in Start) error {
 	}
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return err
+	}
+	if first := installs[variant.Server.InstallKey()]; first.Problem == "" && first.Install.Fingerprint != probed.Install.Fingerprint {
+		s.facts.Warn("the engine or the model's files changed during the run")
 	}
 	s.facts.SetText(results.TrialID, in.Lease.Trial)
 	s.facts.SetText(results.Host, r.Worker.Host)

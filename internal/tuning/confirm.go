@@ -1,7 +1,6 @@
 package tuning
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/agenda"
@@ -18,17 +17,12 @@ const (
 	mostRefuted = 4
 )
 
-// ranked returns the points that met the SLO in the search, best first.
+// ranked returns the points that met the SLO in the search, best first once luck is discounted.
 func (t *Tuner) ranked() []point {
 	var points []point
-	for _, o := range t.observed {
-		if _, has := o.Row.Number(t.objective); has && o.Row.OK() && t.SLO.MetBy(o.Row) {
-			points = append(points, point{t.variants[o.Variant], t.cells[o.Variant][o.Load]})
-		}
+	for _, best := range t.search().Best() {
+		points = append(points, point{t.variants[best.Variant], t.cells[best.Variant][best.Load]})
 	}
-	slices.SortFunc(points, func(a, b point) int {
-		return cmp.Or(cmp.Compare(t.merit(t.searched(b)), t.merit(t.searched(a))), a.variant-b.variant, a.cell-b.cell)
-	})
 	return points
 }
 

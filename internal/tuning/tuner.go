@@ -3,6 +3,7 @@ package tuning
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/infersweep/infersweep/internal/agenda"
 	"github.com/infersweep/infersweep/internal/results"
@@ -20,7 +21,8 @@ type Tuner struct {
 	// variants and cells map the problem's indexes to the job's; what cannot run is not in the problem.
 	variants []int
 	cells    [][]int
-	observed []tune.Observation
+	observed []tune.Observation // oldest first
+	search   func() *tune.Search
 	// rows has each point's rows by repeat.
 	rows  map[point]map[int]results.Row
 	spent spending
@@ -46,6 +48,10 @@ func New(review *agenda.Review) (*Tuner, error) {
 		return nil, agenda.Refuse(errors.New("no variant can run; for the last, " + reason))
 	}
 	t.problem.Objective, t.problem.SLO, t.problem.Front, t.problem.Seed = t.objective, review.SLO, review.Search.Front, review.Search.Seed
+	slices.SortStableFunc(t.observed, func(a, b tune.Observation) int {
+		return a.Row.Time(results.StartedAt).Compare(b.Row.Time(results.StartedAt))
+	})
+	t.search = sync.OnceValue(func() *tune.Search { return tune.New(t.problem, t.observed) })
 	return t, nil
 }
 
@@ -91,14 +97,6 @@ func (t *Tuner) readRows(p point) error {
 	return nil
 }
 
-func (t *Tuner) search() *tune.Search {
-	// In the order they were made, which a search may take into account.
-	slices.SortStableFunc(t.observed, func(a, b tune.Observation) int {
-		return a.Row.Time(results.StartedAt).Compare(b.Row.Time(results.StartedAt))
-	})
-	return tune.New(t.problem, t.observed)
-}
-
 // Next returns the trial to start beside the busy ones, or nil if none should start now.
 func (t *Tuner) Next(busy []agenda.Ticket) *agenda.Ticket {
 	ticket := t.choose(busy)
@@ -132,7 +130,7 @@ func (t *Tuner) choose(busy []agenda.Ticket) *agenda.Ticket {
 // explore returns the next launch of the search, or why there is none.
 func (t *Tuner) explore(busy []agenda.Ticket) (ticket *agenda.Ticket, stopped string) {
 	if limit := t.limitReached(t.launches(busy), len(busy)+1, t.reserve()); limit != "" {
-		return nil, "its budget of " + limit
+		return nil, "reaching its budget of " + limit
 	}
 	if t.hopeless() {
 		return nil, "launches that all failed alike"
@@ -152,9 +150,9 @@ func (t *Tuner) explore(busy []agenda.Ticket) (ticket *agenda.Ticket, stopped st
 	}
 	switch {
 	case variant < 0:
-		return nil, "the end of the grid"
+		return nil, "having nothing left to try"
 	case !worthwhile:
-		return nil, "no gain being likely"
+		return nil, "finding no gain likely"
 	}
 	ticket = t.Ticket(t.variants[variant], 0, t.cells[variant][load])
 	ticket.Searching = true

@@ -126,7 +126,7 @@ func (p page) findings(st *store.Store, s *summary.Summary) {
 		searched := s.Tune != nil && (s.Best == nil || f.Workload == s.Best.Text(results.Workload))
 		luckiest := f
 		if searched {
-			f.Best = nil // the table's medians include the search's own measurements
+			f.Best = nil // an unconfirmed cell may show a luckier figure than the winner's
 		}
 		p.line("")
 		p.front(f, settings, s.SLO)

@@ -28,6 +28,9 @@ func (p page) tuned(st *store.Store, s *summary.Summary, f summary.Front, settin
 	p.sayf(green, "Winner%s by %s, %s:", provenance(f), o.Objective, under)
 	p.point(o.Winner.Cell(), f, settings, s.SLO)
 	p.sayf(plain, "  %s: %s", o.Objective, spread(o.Winner))
+	if earlier := o.Winner.Rows[0].Text(results.RunID); earlier != s.RunID {
+		p.sayf(plain, "  That was measured by run %s; --fresh searches again.", earlier)
+	}
 	for _, tie := range o.Ties {
 		p.sayf(plain, "  Tied with %s: %s", describe(tie.Cell(), settings), spread(&tie))
 	}
@@ -44,7 +47,7 @@ func spread(f *tuning.Figure) string {
 	case f.Interval == nil:
 		return value + ", from one fresh launch"
 	}
-	return fmt.Sprintf("%s (95%% interval %s to %s), from %d fresh launches", value, figure(f.Interval.Low, true), figure(f.Interval.High, true), len(f.Rows))
+	return fmt.Sprintf("%s (95%% interval %s to %s), from %d fresh launches", value, figure(max(f.Interval.Low, 0), true), figure(f.Interval.High, true), len(f.Rows))
 }
 
 func (p page) gainOverBaseline(o *tuning.Outcome, hasBaseline bool) {
