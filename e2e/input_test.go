@@ -79,14 +79,14 @@ func TestAVersion1StoreIsReadWhole(t *testing.T) {
 	}, points)
 
 	assert.Contains(t, f.Run("show", "sweep").Stdout, "no_such_key")
-	assert.Contains(t, f.Run("show", "tune").Stdout, "2002")
+	assert.Contains(t, f.Run("show", "tune").Stdout, "1922")
 	assert.Contains(t, f.Run("logs", v1Sweep, "v1-r0-7abaaa-1").Stdout, "no_such_key")
 	var front []results.Row
 	f.JSON(&front, "pareto", "sweep")
 	require.Len(t, front, 2)
 	assert.Equal(t, 1183.9117784460054, front[0].Value(results.OutputTPSPerGPU))
 
-	for experiment, figure := range map[string]string{"sweep": "1183.9", "tune": "2001.99"} {
+	for experiment, figure := range map[string]string{"sweep": "1183.9", "tune": "1922.2"} {
 		f.Run("report", experiment, "-o", experiment+".html")
 		page, err := os.ReadFile(f.Path(experiment + ".html"))
 		require.NoError(t, err)

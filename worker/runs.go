@@ -98,27 +98,39 @@ func (c *Connection) Terminate(ctx context.Context, runID string) error {
 }
 
 // Pool returns the workers, the queue and the leases. It is empty when no worker is there to answer.
-func (c *Connection) Pool(ctx context.Context) (fleet.Pool, error) {
-	var pool fleet.Pool
-	if found, err := c.describePool(ctx); found.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
-		return pool, err
+func (c *Connection) Pool(ctx context.Context) (pool fleet.Pool, err error) {
+	var untakenSince time.Time
+	// A frozen worker can swallow a query, so there are several, quick at first.
+	for _, seconds := range []time.Duration{2, 2, 2, 2, 2, 2, 5, 10, 20} {
+		found, describeErr := c.describePool(ctx)
+		if found.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+			return pool, describeErr
+		}
+		// The pool ticks by itself. A tick that nobody takes up means that its workers were killed.
+		if tick := found.GetPendingWorkflowTask(); tick.GetState() == enums.PENDING_WORKFLOW_TASK_STATE_SCHEDULED {
+			if tick.GetScheduledTime().AsTime().Equal(untakenSince) {
+				return pool, nil
+			}
+			untakenSince = tick.GetScheduledTime().AsTime()
+		}
+		if pool, err = c.queryPool(ctx, seconds*time.Second); err == nil {
+			return pool, nil
+		}
 	}
-	brief, cancel := context.WithTimeout(ctx, fleet.AnnounceEvery+time.Second)
+	return pool, fmt.Errorf("the cluster's workers do not answer: %w", err)
+}
+
+// queryPool uses up its time even if it is refused at once, which paces the attempts.
+func (c *Connection) queryPool(ctx context.Context, limit time.Duration) (pool fleet.Pool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	answer, unanswered := c.client.QueryWorkflow(brief, task.PoolID, "", task.QueryPool)
-	if unanswered == nil {
-		return pool, answer.Get(&pool)
-	}
-	// The pool has had a tick meanwhile. If nobody has taken that up, its workers were killed.
-	found, err := c.describePool(ctx)
-	if err != nil || found.GetPendingWorkflowTask().GetState() == enums.PENDING_WORKFLOW_TASK_STATE_SCHEDULED ||
-		found.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	answer, err := c.client.QueryWorkflow(ctx, task.PoolID, "", task.QueryPool)
+	if err != nil {
+		<-ctx.Done()
 		return pool, err
 	}
-	if answer, err = c.client.QueryWorkflow(ctx, task.PoolID, "", task.QueryPool); err != nil {
-		return pool, fmt.Errorf("the cluster's workers do not answer: %w", err)
-	}
-	return pool, answer.Get(&pool)
+	err = answer.Get(&pool)
+	return pool, err
 }
 
 func (c *Connection) describePool(ctx context.Context) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
