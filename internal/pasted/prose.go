@@ -21,7 +21,7 @@ var (
 	modelName  = loose(`(?:^|[\s("'` + "`" + `])((?:[\w.-]+/)?(?:llama-?\d|qwen\d|deepseek-|gpt-oss|mi[sx]tral-|gemma-|phi-|glm-|kimi-)[\w.-]*\w)`)
 	// "input/output/concurrency: 512/128/4"
 	slashed  = loose(`([a-z]+(?: ?/ ?[a-z]+)+)[^\d\n/]{0,24}(\d+k?(?: ?/ ?\d+k?)+)`)
-	wishful  = loose(`expect|referenc|publish|claim|should|blog|advertis|official|hop(?:e|ing)`)
+	wishful  = loose(`expect|referenc|publish|claim|should|blog|advertise|official|hop(?:e|ing)`)
 	clauses  = regexp.MustCompile(`\n|[.,;?!] | but | while | instead of | versus | vs\.? `)
 	oomLog   = loose(`(?:CUDA )?out of memory|insufficient GPU memory|No available memory for the cache blocks|\bOOM(?:s|ed)?\b`)
 	oomPart  = regexp.MustCompile(`component could not be created: ([\w ]+)`)

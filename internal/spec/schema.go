@@ -58,7 +58,9 @@ func axisSchema(one schema) schema {
 }
 
 func (k Key) valueSchema() schema {
-	number := func(kind string) schema { return anyOf(schema{"type": kind, "minimum": k.Min, "maximum": k.Max}, spelled) }
+	number := func(kind string) schema {
+		return anyOf(schema{"type": kind, "minimum": k.Min, "maximum": k.Max}, spelled)
+	}
 	switch k.Kind {
 	case Whole, Tokens:
 		return number("integer")
