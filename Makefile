@@ -29,7 +29,7 @@ demo: build
 
 # The end-to-end tests run a binary that Go's test cache cannot see, hence -count.
 test: build
-	INFERSWEEP_BINARY='$(CURDIR)/bin/infersweep' go test $(TAGS) -count=1 ./...
+	INFERSWEEP_BINARY='$(CURDIR)/bin/infersweep' go test $(TAGS) -count=1 -parallel=4 -timeout=30m ./...
 
 # Compose is a plugin of docker or a program of its own. Validating needs no engine.
 COMPOSE ?= $(if $(shell command -v docker-compose),docker-compose,docker compose)

@@ -43,7 +43,7 @@ func NewClient(baseURL, apiKey string) (*Client, error) {
 	protocols.SetHTTP1(true)
 	transport := &http.Transport{
 		Protocols:              &protocols,
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:            dialSocket,
 		TLSHandshakeTimeout:    connectTimeout,
 		IdleConnTimeout:        idleTimeout,
 		MaxIdleConnsPerHost:    dialsAtOnce,

@@ -78,6 +78,14 @@ func (c *Client) Connect(ctx context.Context, load Load) {
 	}
 }
 
+func dialSocket(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return lightened(conn), nil
+}
+
 func (c *Client) dial(ctx context.Context) (*conn, error) {
 	port := cmp.Or(c.root.Port(), map[string]string{"http": "80", "https": "443"}[c.root.Scheme])
 	link, err := c.transport.NewClientConn(ctx, c.root.Scheme, net.JoinHostPort(c.root.Hostname(), port))

@@ -21,7 +21,8 @@ func Fronts(w io.Writer, fronts []summary.Front, slo results.SLO) {
 		if i > 0 {
 			p.line("")
 		}
-		settings := differing(f.Cells)
+		// Decoding every server of a huge group would take longer than finding its front.
+		settings := differing(slices.Concat(f.Optimal, f.Cells[:min(len(f.Cells), 2000)]))
 		for _, c := range pareto.Mixable {
 			if mixed := textField(c); c != results.Model && varies(f.Cells, mixed) {
 				settings = append(settings, mixed)
