@@ -1,4 +1,4 @@
-# TensorRT-LLM issue 3486: DeepSeek-R1 on 8 x H200 gave 296 tokens/s where about
+# From a public report: DeepSeek-R1 on 8 x H200 gave 296 tokens/s where about
 # 10,000 was published. The token budget was the length of a prompt, so one
 # decoding request left no room for the next prompt on its GPU. `infersweep plan`
 # shows that without a GPU; a run finds a budget and KV fraction that fit together.

@@ -1,4 +1,4 @@
-# TensorRT-LLM issue 12933: gpt-oss-120b on 4 x H100 gave 112.6 tokens/s for one
+# From a public report: gpt-oss-120b on 4 x H100 gave 112.6 tokens/s for one
 # user. Those settings are built for throughput: under attention DP a lone request
 # has one GPU do all its attention. This traces the curve from 1 user to 1,024,
 # with attention DP and without.

@@ -1,4 +1,4 @@
-# TensorRT-LLM issue 7364: Qwen3-30B-A3B-FP8 on one H800 gave 2,653 tokens/s and a
+# From a public report: Qwen3-30B-A3B-FP8 on one H800 gave 2,653 tokens/s and a
 # mean TTFT of 411 s. All 10,000 requests were sent at once, so that TTFT is time in
 # the queue. Why each step was slow is not known: this tests the cost of streaming
 # every token, and the size of the KV cache, at bounded concurrency.
