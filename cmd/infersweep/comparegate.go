@@ -13,6 +13,7 @@ import (
 var gapRemedies = map[string]string{
 	compare.SameRows:     "one run reused the other's rows (measure with --fresh)",
 	compare.TooFew:       "there are too few repeats (raise the spec's repeats on both sides)",
+	compare.Drifted:      "a side's rows did not hold when it confirmed its winner (measure it with --fresh)",
 	compare.NoFigures:    "a side has no figures for it",
 	compare.NowWorks:     "a side has no figures for it",
 	compare.DifferentSLO: "it was counted under different SLOs (measure both sides under one, with --fresh)",

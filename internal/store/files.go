@@ -26,6 +26,8 @@ const (
 	TodoFile    RunFile = "todo.json"
 	OutcomeFile RunFile = "tune.json"
 	FinalsFile  RunFile = "confirm.json"
+	// ContestsFile lists the earlier runs that confirmed a winner among the rows that this one reuses.
+	ContestsFile RunFile = "contests.json"
 )
 
 func (s *Store) runDir(runID string) string { return filepath.Join(s.dir, "runs", runID) }

@@ -20,6 +20,8 @@ const (
 	NowFails  = "now fails"
 	NowWorks  = "now works"
 	NoFigures = "no figures"
+	// Drifted is for a side whose rows did not hold when they were measured again to confirm a winner.
+	Drifted = "drifted"
 	// DifferentSLO is for goodput, which means nothing apart from the limits that it was counted under.
 	DifferentSLO = "different SLOs"
 	// DifferentEvals is for scores of one name and two definitions, and NoInterval for those that a command gave.
@@ -103,7 +105,10 @@ func differ(a, b *pareto.CellRows, metric *results.Column, confidence float64) D
 	case (metric == results.GoodputRPS || metric == results.SteadyGoodputRPS) && !oneSLO(a, b):
 		d.Verdict = DifferentSLO
 	default:
-		d.weigh(a.Values(metric), b.Values(metric), confidence)
+		// A doubt about the rows must not let a regression through.
+		if d.weigh(a.Values(metric), b.Values(metric), confidence); (a.Disputed() || b.Disputed()) && !d.regressed(0) {
+			d.Verdict, d.IntervalPct = Drifted, nil
+		}
 	}
 	return d
 }

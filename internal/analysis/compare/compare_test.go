@@ -156,3 +156,13 @@ func TestArrivalsThatAreSpacedOtherwiseDoNotMatch(t *testing.T) {
 	after.OK[0].SetText(results.Arrivals, "constant")
 	assert.Empty(t, one(before, after).Matches)
 }
+
+func TestRowsThatDidNotHoldAreNotPassed(t *testing.T) {
+	before, same, slower := cell("a", "x", 100, 101, 99), cell("b", "x", 101, 100, 100), cell("b", "x", 80, 81, 79)
+	same.Rounds, slower.Rounds = cell("b", "x", 50, 51), cell("b", "x", 50, 51)
+	assert.Equal(t, map[string]int{Drifted: 2}, one(before, same).Verdicts())
+	assert.Len(t, one(before, same).Gaps(10), 2)
+	assert.Equal(t, 1, one(before, slower).Regressions(10))
+	same.Rounds = cell("b", "x", 98, 99)
+	assert.Equal(t, map[string]int{NoChange: 2}, one(before, same).Verdicts())
+}

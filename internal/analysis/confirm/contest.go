@@ -72,7 +72,7 @@ func (c *Contest) Next() *Launch {
 func (c *Contest) standing(entrants []*Entrant, before int) []*Entrant {
 	return slices.DeleteFunc(slices.Clone(entrants), func(e *Entrant) bool {
 		again := e.again(0, before)
-		return len(again.OK)+len(again.Failed) > 0 && (len(again.OK) <= len(again.Failed) || !again.Meets(c.SLO))
+		return len(again.OK)+len(again.Failed) > 0 && !again.Upholds(c.SLO)
 	})
 }
 

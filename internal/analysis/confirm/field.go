@@ -12,8 +12,6 @@ import (
 const (
 	// Close is the share by which a point may trail the leader and still be the better one.
 	Close = 0.05
-	// Disagreement is the change in a point's figure that counts as drift.
-	Disagreement = 0.1
 	// hopeless is a gap that another host or day is not expected to explain.
 	hopeless = 0.4
 
@@ -103,7 +101,7 @@ func (c *Contest) merit(cell *pareto.CellRows) float64 {
 func (c *Contest) drift(e *Entrant, again *pareto.CellRows) float64 {
 	before, _ := e.First.Number(c.Objective)
 	after, measured := again.Number(c.Objective)
-	if !measured || before <= 0 || math.Abs(after/before-1) <= Disagreement {
+	if !measured || before <= 0 || math.Abs(after/before-1) <= pareto.Disagreement {
 		return 0
 	}
 	return after/before - 1

@@ -192,7 +192,12 @@ func (c *Contest) drifts() (drifts []Drift) {
 			drifts = append(drifts, Drift{e.First.Text(results.CellID), before, before * (1 + change)})
 		}
 	}
+	SortDrifts(drifts)
+	return drifts
+}
+
+// SortDrifts puts the largest change first.
+func SortDrifts(drifts []Drift) {
 	size := func(d Drift) float64 { return math.Abs(d.After/d.Before - 1) }
 	slices.SortStableFunc(drifts, func(a, b Drift) int { return cmp.Compare(size(b), size(a)) })
-	return drifts
 }

@@ -70,7 +70,11 @@ func byAge(a, b results.Row) int { return a.Time(results.StartedAt).Compare(b.Ti
 
 // CellRows is the rows of one cell, oldest first. Medians are taken on demand, so
 // a cell costs little beyond its rows.
-type CellRows struct{ OK, Failed []results.Row }
+type CellRows struct {
+	OK, Failed []results.Row
+	// Rounds measured the cell again to confirm a winner, but cannot be ranked with rows that other cells have. It may be nil.
+	Rounds *CellRows
+}
 
 // Cells combines repeats, in the order in which cells first appear. Rows that
 // differ in experiment, source, harness, GPU type or engine build stay apart.
@@ -180,8 +184,12 @@ func (c *CellRows) Overloaded() bool {
 	return overloaded > 0 && 2*overloaded >= len(c.OK)
 }
 
-// Meets reports whether the cell has an ok row and keeps every limit. A null breaks its limit, and an overload breaks any.
+// Meets reports whether the cell has an ok row and keeps every limit, in its rounds too. A null breaks its limit, and an overload breaks any.
 func (c *CellRows) Meets(slo results.SLO) bool {
+	return c.keeps(slo) && (len(slo) == 0 || !c.Refuted(slo))
+}
+
+func (c *CellRows) keeps(slo results.SLO) bool {
 	if len(slo) > 0 && c.Overloaded() {
 		return false
 	}

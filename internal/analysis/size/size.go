@@ -105,7 +105,7 @@ type rung struct {
 // rungs parts a variant's loads by their kind, lightest first. An open loop too short to tell shows nothing unless it failed.
 func (q Question) rungs(cells []*pareto.CellRows) (open, closed []rung) {
 	for _, cell := range cells {
-		r := rung{cell: cell, passed: len(cell.Failed) == 0 && cell.Meets(q.SLO) && !cell.Overloaded()}
+		r := rung{cell: cell, passed: len(cell.Failed) == 0 && (cell.Rounds == nil || len(cell.Rounds.Failed) == 0) && cell.Meets(q.SLO) && !cell.Overloaded()}
 		r.rps, _ = cell.Number(results.RequestRPS)
 		rate, isOpen := cell.Number(results.RequestRate)
 		judged := !slices.ContainsFunc(cell.OK, func(row results.Row) bool { return row.Value(results.Sustained) == nil })

@@ -28,7 +28,7 @@ func count(n int, noun string) string {
 // Launches counts them in words.
 func Launches(n int) string { return english.Plural(n, "launch", "launches") }
 
-// Gaps says which cells the front leaves out, and whether the rest ran alike.
+// Gaps says which cells the front leaves out, whether the rest ran alike, and whether they held when measured again.
 func (f *Front) Gaps() (gaps []string) {
 	for _, out := range f.LeftOut {
 		gaps = append(gaps, fmt.Sprintf("Left out: %s, as %s.", count(out.Cells, "cell"), out.Why))
@@ -48,7 +48,40 @@ func (f *Front) Gaps() (gaps []string) {
 		}
 		gaps = append(gaps, fmt.Sprintf("These cells ran on different hosts (%s), which may differ in speed.", named))
 	}
-	return gaps
+	return append(gaps, f.disputes()...)
+}
+
+// disputes says where the rounds that confirmed a winner do not bear out the rows on the front.
+func (f *Front) disputes() (disputes []string) {
+	var drifts []confirm.Drift
+	failed, broke := 0, 0
+	for _, cell := range f.Cells {
+		if before, after, drifted := cell.Drift(); drifted {
+			drifts = append(drifts, confirm.Drift{Before: before, After: after})
+		}
+		// Rounds that agreed with the first rows are among the cell's own.
+		if cell.Refuted(nil) || f.Verdict != nil && len(cell.Failed) > len(cell.OK) {
+			failed++
+		} else if cell.Refuted(f.slo) {
+			broke++
+		}
+	}
+	if confirm.SortDrifts(drifts); f.Verdict != nil && len(f.Verdict.Drift) > 0 {
+		drifts = f.Verdict.Drift
+	}
+	if len(drifts) > 0 {
+		d := drifts[0]
+		disputes = append(disputes, fmt.Sprintf("Drift: measured again, %s disagreed with the stored rows, by up to %s (%.4g, then %.4g). "+
+			"So the new rows are compared only with each other, and the front shows the first ones.",
+			count(len(drifts), "finalist"), percent(d.After/d.Before), d.Before, d.After))
+	}
+	if failed > 0 {
+		disputes = append(disputes, fmt.Sprintf("Measured again, %s failed in half of the launches or more.", count(failed, "cell")))
+	}
+	if broke > 0 {
+		disputes = append(disputes, fmt.Sprintf("Measured again, %s no longer met the SLO.", count(broke, "cell")))
+	}
+	return disputes
 }
 
 // Doubts says why the best point might not be the best.
@@ -73,12 +106,6 @@ func (f *Front) Doubts() (doubts []string) {
 	default:
 		sayf("Not confirmed: %s could not be measured again.", count(max(v.Unseated, 1), "rival"))
 	}
-	if v := f.Verdict; v != nil && len(v.Drift) > 0 {
-		d := v.Drift[0]
-		sayf("Drift: measured again, %s disagreed with the stored rows, by up to %s (%.4g, then %.4g). "+
-			"So the new rows are compared only with each other, and the front shows the first ones.",
-			count(len(v.Drift), "finalist"), percent(d.After/d.Before), d.Before, d.After)
-	}
 	return append(doubts, f.doubtScores()...)
 }
 
@@ -87,6 +114,8 @@ func (f *Front) Proof() string {
 	switch v := f.Verdict; {
 	case v == nil || !v.Confirmed:
 		return ""
+	case v.Finalists == 1 && len(f.slo) == 0:
+		return fmt.Sprintf("Confirmed: it held in %s, and has no rival left.", count(v.Rounds, "round"))
 	case v.Finalists == 1:
 		return fmt.Sprintf("Confirmed: it held in %s, and no other variant meets the SLO.", count(v.Rounds, "round"))
 	default:

@@ -32,7 +32,7 @@ type Front struct {
 	Ties  []*pareto.CellRows
 	Close int
 	// Verdict is set if the finalists were measured again, and has then chosen Best by Objective.
-	// It has Refuted them all if none still met the SLO.
+	// They are Refuted if none still met the SLO.
 	Verdict   *confirm.Verdict
 	Objective *results.Column
 	Refuted   bool
@@ -60,17 +60,17 @@ type Question struct {
 
 // Fronts returns the front of each group that has a cell left after filtering.
 func Fronts(st *store.Store, scope Scope, q Question) ([]Front, error) {
-	rows, drifts, err := scope.read(st, q.columns()...)
+	found, err := scope.read(st, q.columns()...)
 	if err != nil {
 		return nil, err
 	}
-	if err := q.SLO.CheckParts(rows); err != nil {
+	if err := q.SLO.CheckParts(found.rows); err != nil {
 		return nil, err
 	}
-	goodputSLO := cmp.Or(q.SLO.PerRequest().String(), latestGoodputSLO(rows))
-	keepGoodputOf(goodputSLO, rows)
-	q.price(rows)
-	cells := pareto.Cells(scope.withoutDriftedRounds(st, rows))
+	goodputSLO := cmp.Or(q.SLO.PerRequest().String(), latestGoodputSLO(found.rows))
+	keepGoodputOf(goodputSLO, found.all())
+	q.price(found.all())
+	cells := scope.combine(st, found)
 	for _, where := range q.Where {
 		if err := where.Check(cells); err != nil {
 			return nil, err
@@ -82,7 +82,7 @@ func Fronts(st *store.Store, scope Scope, q Question) ([]Front, error) {
 		}
 	}
 	cells = slices.DeleteFunc(cells, func(c *pareto.CellRows) bool { return !c.Meets(q.SLO) })
-	fronts, err := scope.fronts(st, cells, drifts, q)
+	fronts, err := scope.fronts(st, cells, found.drifts, q)
 	if err != nil {
 		return nil, err
 	}
@@ -106,20 +106,20 @@ func (q Question) price(rows []results.Row) {
 
 // Flagged returns a scope's whole rows, with on_front set.
 func Flagged(st *store.Store, scope Scope) ([]results.Row, error) {
-	rows, drifts, err := scope.read(st, results.StoredColumns()...)
+	found, err := scope.read(st, results.StoredColumns()...)
 	if err != nil {
 		return nil, err
 	}
-	for _, row := range rows {
+	for _, row := range found.rows {
 		row.SetBool(results.OnFront, false)
 	}
-	fronts, err := scope.fronts(st, pareto.Cells(scope.withoutDriftedRounds(st, rows)), drifts, Question{})
+	fronts, err := scope.fronts(st, scope.combine(st, found), found.drifts, Question{})
 	for _, cell := range Optimal(fronts) {
 		for _, row := range cell.OK {
 			row.SetBool(results.OnFront, true)
 		}
 	}
-	return rows, err
+	return found.rows, err
 }
 
 // Optimal returns the cells on all the fronts.

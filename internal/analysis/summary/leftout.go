@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/infersweep/infersweep/internal/analysis/confirm"
 	"github.com/infersweep/infersweep/internal/analysis/pareto"
 	"github.com/infersweep/infersweep/internal/base/stats"
 	"github.com/infersweep/infersweep/internal/results"
@@ -51,7 +50,7 @@ func driftsAmong(all, latest []results.Row) map[string]drift {
 	}
 	drifts := map[string]drift{}
 	for runs, values := range ratios {
-		if ratio := stats.GeometricMean(values); math.Abs(ratio-1) > confirm.Disagreement && runs[1] > drifts[runs[0]].by {
+		if ratio := stats.GeometricMean(values); math.Abs(ratio-1) > pareto.Disagreement && runs[1] > drifts[runs[0]].by {
 			drifts[runs[0]] = drift{runs[1], ratio}
 		}
 	}

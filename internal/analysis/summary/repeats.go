@@ -36,13 +36,22 @@ func withoutOldRepeats(st *store.Store, rows []results.Row) []results.Row {
 
 // Cells combines the scope's rows as a summary does.
 func (s Scope) Cells(st *store.Store, columns ...*results.Column) ([]*pareto.CellRows, error) {
-	rows, err := s.Rows(st, columns...)
-	return pareto.Cells(s.withoutDriftedRounds(st, rows)), err
+	found, err := s.read(st, columns...)
+	return s.combine(st, found), err
 }
 
-// withoutDriftedRounds drops the rows that confirmed a winner, if they disagreed with the first ones or were never judged.
+func (s Scope) combine(st *store.Store, found reading) []*pareto.CellRows {
+	kept, rounds := s.setAsideDriftedRounds(st, found.rows)
+	cells := pareto.Cells(kept)
+	if rounds = append(rounds, found.rounds...); len(rounds) > 0 {
+		pareto.SetRounds(cells, rounds)
+	}
+	return cells
+}
+
+// setAsideDriftedRounds parts off the rows that confirmed a winner, if they disagreed with the first ones or were never judged.
 // Only the finalists have such rows, so their medians could not be ranked with the others'. They stay if a later run took them as its repeats.
-func (s Scope) withoutDriftedRounds(st *store.Store, rows []results.Row) []results.Row {
+func (s Scope) setAsideDriftedRounds(st *store.Store, rows []results.Row) (kept, rounds []results.Row) {
 	firstRounds, viewers, covers := map[string]float64{}, map[string]*job.Job{}, coverage(st)
 	drifted := func(row results.Row) bool {
 		repeat, _ := row.Number(results.Repeat)
@@ -58,10 +67,15 @@ func (s Scope) withoutDriftedRounds(st *store.Store, rows []results.Row) []resul
 		}
 		return repeat >= firstRound(viewers[experiment]) || !covers(viewers[experiment].RunID, row)
 	}
-	if !slices.ContainsFunc(rows, drifted) {
-		return rows
+	for _, row := range rows {
+		if drifted(row) {
+			rounds = append(rounds, row)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(rows), drifted)
+	if rounds == nil {
+		return rows, nil
+	}
+	return slices.DeleteFunc(slices.Clone(rows), drifted), rounds
 }
 
 // latestJob is that of the scope's run, or else of the experiment's latest.

@@ -34,13 +34,23 @@ func ScopeOf(name string, run store.Run) Scope {
 
 // Rows reads the scope's rows, with pareto.Identity and the given columns.
 func (s Scope) Rows(st *store.Store, columns ...*results.Column) ([]results.Row, error) {
-	rows, _, err := s.read(st, columns...)
-	return rows, err
+	found, err := s.read(st, columns...)
+	return found.rows, err
 }
 
-// read also tells, from the rows that later ones replaced, which runs have drifted.
-func (s Scope) read(st *store.Store, columns ...*results.Column) ([]results.Row, map[string]drift, error) {
-	wanted := slices.Concat(pareto.Identity, scores.Columns, []*results.Column{results.Repeat})
+// reading is a scope's rows, and what other rows say of them.
+type reading struct {
+	rows []results.Row
+	// rounds are those of earlier runs, which measured again the rows that a run reuses.
+	rounds []results.Row
+	// drifts has the runs whose replaced rows disagree with their replacements.
+	drifts map[string]drift
+}
+
+func (r reading) all() []results.Row { return slices.Concat(r.rows, r.rounds) }
+
+func (s Scope) read(st *store.Store, columns ...*results.Column) (reading, error) {
+	wanted := slices.Concat(pareto.Identity, scores.Columns, []*results.Column{results.Repeat, results.OutputTPS})
 	for _, c := range columns {
 		if c != nil {
 			wanted = append(wanted, c.Source())
@@ -52,7 +62,8 @@ func (s Scope) read(st *store.Store, columns ...*results.Column) ([]results.Row,
 	if s.RunID != "" {
 		rows, err := runRows(st, s.RunID, q)
 		scores.OfRun(s.RunID, scores.Records(st, s.RunID), rows)
-		return rows, nil, err
+		rounds, roundsErr := earlierRounds(st, s.RunID, rows, q)
+		return reading{rows: rows, rounds: rounds}, cmp.Or(err, roundsErr)
 	}
 	rows, err := s.recentRows(st, q)
 	if s.EngineVersion != "" {
@@ -63,7 +74,7 @@ func (s Scope) read(st *store.Store, columns ...*results.Column) ([]results.Row,
 		newest := pareto.Latest(rows)
 		latest, current = append(latest, newest...), append(current, withoutOldRepeats(st, pareto.CurrentBuild(newest))...)
 	}
-	return current, driftsAmong(rows, latest), cmp.Or(err, scores.Latest(st, current))
+	return reading{rows: current, drifts: driftsAmong(rows, latest)}, cmp.Or(err, scores.Latest(st, current))
 }
 
 // apart parts the rows into those that may replace each other.

@@ -73,13 +73,13 @@ func OfRun(st *store.Store, run store.Run) (*Summary, error) {
 func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (*Summary, error) {
 	q := Question{SLO: run.SLO}
 	columns := []*results.Column{results.VariantID, results.TrialID, results.Error, results.Warnings, results.EffectiveKnobs}
-	rows, drifts, err := scope.read(st, slices.Concat(q.columns(), columns, serverColumns, extra)...)
+	found, err := scope.read(st, slices.Concat(q.columns(), columns, serverColumns, extra)...)
 	if err != nil {
 		return nil, err
 	}
 	goodputSLO := run.SLO.PerRequest().String()
-	keepGoodputOf(goodputSLO, rows)
-	s := &Summary{Experiment: run.Experiment, RunID: run.ID, SLO: run.SLO, Cells: pareto.Cells(scope.withoutDriftedRounds(st, rows))}
+	keepGoodputOf(goodputSLO, found.all())
+	s := &Summary{Experiment: run.Experiment, RunID: run.ID, SLO: run.SLO, Cells: scope.combine(st, found)}
 	if s.Tune, s.Confirmations, err = confirm.Load(st, run.ID); err != nil {
 		return nil, err
 	}
@@ -90,15 +90,18 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 			cell.OK = slices.DeleteFunc(cell.OK, func(row results.Row) bool { return row.Value(results.Repeat) == int64(0) })
 		}
 	}
-	s.tally(rows)
+	s.tally(found.rows)
 	job := jobOf(st, run.ID)
 	s.findTwins(job)
 	s.listEvals(job)
 	s.Swept = job.Swept()
-	if s.Fronts, err = scope.fronts(st, s.Cells, drifts, q); err != nil {
+	if s.Fronts, err = scope.fronts(st, s.Cells, found.drifts, q); err != nil {
 		return nil, err
 	}
 	s.judgeFronts(scope, job)
+	if err := s.inheritVerdicts(st, job); err != nil {
+		return nil, err
+	}
 	shown := Optimal(s.Fronts)
 	for _, f := range s.Fronts {
 		shown = append(append(shown, f.Best, f.Nearest, f.Baseline), f.Ties...)

@@ -41,7 +41,7 @@ func (f *Front) judge(slo results.SLO, job *job.Job) {
 			}
 		}
 	} else if len(slo) > 0 {
-		f.Nearest = pareto.Nearest(f.Cells, slo)
+		f.Nearest, f.Refuted = pareto.Nearest(f.Cells, slo), slices.ContainsFunc(f.Cells, func(c *pareto.CellRows) bool { return c.Refuted(slo) })
 	}
 	f.Ties = pareto.Ties(f.Cells, f.Best, slo, f.Y)
 	for _, v := range job.Variants {
@@ -56,6 +56,14 @@ func (f *Front) judge(slo results.SLO, job *job.Job) {
 	}
 }
 
+// finalAmong returns the verdict that is about this front, or nil.
+func (f *Front) finalAmong(finals []confirm.Final) *confirm.Final {
+	if i := slices.IndexFunc(finals, func(final confirm.Final) bool { return f.Find(final.Leader) != nil }); i >= 0 {
+		return &finals[i]
+	}
+	return nil
+}
+
 // accept lets a verdict overrule the medians, if its winner is one of the group.
 func (f *Front) accept(v *confirm.Verdict, objective *results.Column) {
 	var best *pareto.CellRows
@@ -65,7 +73,7 @@ func (f *Front) accept(v *confirm.Verdict, objective *results.Column) {
 			return
 		}
 	}
-	f.Refuted = v.Winner == nil && f.Best != nil
+	f.Refuted = v.Winner == nil && (f.Best != nil || f.Refuted)
 	f.Verdict, f.Objective, f.Best, f.Ties = v, objective, best, nil
 	for _, tie := range v.Ties {
 		if cell := f.Find(tie.CellID()); cell != nil {
@@ -92,8 +100,8 @@ func (s *Summary) judgeFronts(scope Scope, job *job.Job) {
 			s.searched = false
 			continue
 		}
-		if j := slices.IndexFunc(s.Confirmations, func(final confirm.Final) bool { return f.Find(final.Leader) != nil }); j >= 0 {
-			f.accept(&s.Confirmations[j].Verdict, f.Y)
+		if final := f.finalAmong(s.Confirmations); final != nil {
+			f.accept(&final.Verdict, f.Y)
 		}
 		if s.Tune != nil {
 			f.accept(&s.Tune.Verdict, results.Lookup(s.Tune.Objective))

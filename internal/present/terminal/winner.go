@@ -146,7 +146,7 @@ func spread(f *confirm.Figure) string {
 	case f.Interval == nil:
 		return value + ", from one fresh launch"
 	}
-	return fmt.Sprintf("%s (95%% interval %s to %s), from %d fresh launches", value, figure(max(f.Interval.Low, 0), true), figure(f.Interval.High, true), len(f.Rows))
+	return fmt.Sprintf("%s (95%% interval %s to %s), from %d fresh launches", value, figure(max(f.Interval.Low, 0), true), figure(f.Interval.High, true), len(f.Cell().OK))
 }
 
 func (p page) searchCost(o *confirm.Outcome) {

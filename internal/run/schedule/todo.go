@@ -54,7 +54,7 @@ func Prepare(st *store.Store, j *job.Job, base fleet.Need, surveys []protocol.Su
 	if _, err := st.Append(draft.skipped...); err != nil {
 		return protocol.Todo{}, err
 	}
-	err = errors.Join(st.SaveCoverage(j.RunID, draft.coverage), st.Save(j.RunID, store.TodoFile, draft.tickets))
+	err = errors.Join(st.SaveCoverage(j.RunID, draft.coverage), st.Save(j.RunID, store.TodoFile, draft.tickets), draft.noteContests(st))
 	roomiest := slices.MaxFunc(placements, func(a, b placement) int { return a.capacity - b.capacity })
 	return protocol.Todo{Tickets: len(draft.tickets), Scouts: scouts, Capacity: roomiest.capacity, Confirm: j.Confirm > 0}, err
 }

@@ -209,3 +209,53 @@ func TestDriftedRoundsCountWhereALaterRunTakesThemAsRepeats(t *testing.T) {
 	assert.Len(t, cells[0].OK, 1, "as compare reads them")
 	assert.InEpsilon(t, 50, lab.Sweep(twins, "confirm=0", "repeats=3").Best.Value(results.OutputTPS), 0.05)
 }
+
+// luckyAtFirst has variant b do 200 on its first launch and then what later says, where 0 is a crash. The baseline does 100.
+func luckyAtFirst(t *testing.T, later float64) *dryrun.Lab {
+	return dryrun.New(t, func(row results.Row) {
+		if speed := either(is(row, "b"), either(row.Value(results.Repeat) == int64(0), 200, later), 100); speed > 0 {
+			dryrun.Serve(row, speed)
+		} else {
+			row.Fail(results.StatusCrashed, "it died")
+		}
+	})
+}
+
+func TestARunThatReusesTheRowsKeepsTheirVerdict(t *testing.T) {
+	for later, doubt := range map[float64]string{50: "Drift", 0: "1 cell failed in half of the launches"} {
+		lab := luckyAtFirst(t, later)
+		lab.Sweep(twins)
+		launches := lab.Launches
+		plain := lab.Sweep(twins, "confirm=0")
+		assert.Equal(t, launches, lab.Launches)
+		for _, s := range []*summary.Summary{plain, lab.Experiment(plain)} {
+			assert.True(t, is(*s.Best, "a"))
+			assert.True(t, s.Confirmed)
+			assert.Contains(t, strings.Join(s.Doubts, " "), doubt)
+			assert.NotContains(t, s.Fronts[0].Proof(), "SLO", "there is none")
+		}
+		assert.False(t, lab.Sweep(twins, "confirm=0", "grid={env.V: [b, c]}").Confirmed, "c had no part in it")
+	}
+}
+
+func TestARefutedPointMeetsNoSLOThatItsRoundsBreak(t *testing.T) {
+	bothCommands(t, func(t *testing.T, play func(*dryrun.Lab, string, ...string) *summary.Summary) {
+		lab := luckyAtFirst(t, 50)
+		first := play(lab, twins)
+		onlyB := lab.Sweep(twins, "confirm=0", "slo={tpot_mean_ms: 30}")
+		assert.Nil(t, onlyB.Best)
+		assert.True(t, onlyB.Fronts[0].Refuted)
+		assert.Contains(t, strings.Join(onlyB.Doubts, " "), "1 cell no longer met the SLO")
+
+		for _, scope := range []summary.Scope{{Experiment: "x"}, {Experiment: "x", RunID: first.RunID}, {Experiment: "x", RunID: onlyB.RunID}} {
+			fronts, err := summary.Fronts(lab.Store, scope, summary.Question{SLO: results.SLO{"tpot_mean_ms": 50}})
+			require.NoError(t, err)
+			require.Len(t, fronts[0].Optimal, 1)
+			assert.True(t, is(fronts[0].Optimal[0].Head(), "a"))
+
+			fronts, err = summary.Fronts(lab.Store, scope, summary.Question{})
+			require.NoError(t, err)
+			assert.Contains(t, strings.Join(fronts[0].Gaps(), " "), "by up to -75.0%")
+		}
+	})
+}
