@@ -80,11 +80,20 @@ func TestInheritedEngineVariablesAreRecordedAndCountForReuse(t *testing.T) {
 	f.Env = append(f.Env, "VLLM_API_KEY=hunter2", "VLLM_PROXY=http://me:hunter2@127.0.0.1", "NCCL_COPY=is open-sesame",
 		"VLLM_PORT=1234", "VLLM_HOST_IP=127.0.0.1", "GGML_VK_VISIBLE_DEVICES=1", "NCCL_IB_HCA=mlx5_0", "NCCL_PROTO=LL")
 	assert.Equal(t, 0, rowsAdded(f), "secrets, places and what the spec overrides do not count")
-	f.Env = append(f.Env, "NCCL_ALGO=Ring", "TRTLLM_ENABLE_PDL=1")
+	f.Env = append(f.Env, "NCCL_ALGO=Ring", "TRTLLM_ENABLE_PDL=1", "SGLANG_TOKENS_PER_RANK=64", "UCX_TLS=tcp", "INFERSWEEP_SIM_SPEED=2")
 	require.Equal(t, []int{1, 0}, []int{rowsAdded(f), rowsAdded(f)})
 	var inherited []string
 	for _, row := range f.Rows() {
 		inherited = append(inherited, row.Text(results.InheritedEnv))
 	}
-	assert.ElementsMatch(t, []string{"", `{"NCCL_ALGO":"Ring","TRTLLM_ENABLE_PDL":"1"}`}, inherited)
+	assert.ElementsMatch(t, []string{"", `{"INFERSWEEP_SIM_SPEED":"2","NCCL_ALGO":"Ring","SGLANG_TOKENS_PER_RANK":"64","TRTLLM_ENABLE_PDL":"1","UCX_TLS":"tcp"}`}, inherited)
+}
+
+func TestAWrappersScriptCountsForReuse(t *testing.T) {
+	f := folder(t)
+	f.Write("pin.sh", `exec "$@"`)
+	f.Write("spec.yaml", "name: x\nengine: sim\nmodel: demo-moe\nserver: {wrapper: [sh, pin.sh]}"+onePoint)
+	require.Equal(t, []int{1, 0}, []int{rowsAdded(f), rowsAdded(f)})
+	f.Write("pin.sh", `NCCL_ALGO=Ring exec "$@"`)
+	assert.Equal(t, 1, rowsAdded(f))
 }

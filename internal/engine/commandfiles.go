@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,25 +21,34 @@ var (
 
 // possibleInputs returns the words of the command that may name a file for the server to read. It reads
 // no file, so it is the same on every host, and it has no numbers, so a grid of them needs one probe.
-func (s Server) possibleInputs() (inputs []string) {
+func (s Server) possibleInputs() []string {
 	if !s.Settings.Has("command") {
 		return nil
 	}
 	launch, _ := s.Engine().Launch(s, Site{})
-	previous := ""
-	for i, argument := range launch.Argv {
+	return inputsOf(launch.Argv, s.Settings.Has("image"))
+}
+
+func inputsOf(argv []string, withProgram bool) (inputs []string) {
+	previous, folder := "", ""
+	for i, argument := range argv {
 		words := commandWord.FindAllString(argument, -1)
 		// A path may itself hold spaces and the like.
 		whole, flag := argument, previous
 		if name, value, joined := strings.Cut(argument, "="); joined && strings.HasPrefix(name, "-") {
 			whole, flag = value, name
 		}
-		if mayBeInput(flag, whole) && (i > 0 || s.Settings.Has("image")) {
+		if mayBeInput(flag, whole) && (i > 0 || withProgram) {
 			inputs = append(inputs, whole)
 		}
 		for _, word := range words {
 			if i > 0 && word != whole && mayBeInput(previous, word) {
 				inputs = append(inputs, word)
+			}
+			if previous == "cd" {
+				folder = word
+			} else if folder != "" && mayBeInput(previous, word) && !filepath.IsAbs(word) {
+				inputs = append(inputs, filepath.Join(folder, word))
 			}
 			previous = word
 		}
@@ -60,6 +70,31 @@ func (s Server) withCommandFiles(files ...string) []string {
 		}
 	}
 	return files
+}
+
+// wrapperFiles returns the files that the wrapper names, and the wrapper itself if that is a script.
+// A program such as numactl differs from host to host, though it does the same.
+func (s Server) wrapperFiles(program string) (files []string) {
+	if isScript(program) {
+		files = append(files, program)
+	}
+	for _, word := range inputsOf(s.wrapper(), false) {
+		if path := s.resolve(word); isFile(path) {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+func isScript(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	var start [2]byte
+	_, err = io.ReadFull(file, start[:])
+	return err == nil && string(start[:]) == "#!"
 }
 
 // onHost returns where this host has a path that the server sees, or "" if only its image has it.

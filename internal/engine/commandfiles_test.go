@@ -21,6 +21,7 @@ func TestWhichFilesOfACommandCount(t *testing.T) {
 		{"adapter.bin", []any{"--lora", "name=adapter.bin"}, true},
 		{"flags", []any{"@flags"}, true},
 		{"serve.py", []any{"-c", "exec python serve.py --fast"}, true},
+		{"etc/c.json", []any{"-c", "cd etc && exec serve --config c.json"}, true},
 		{"c.json", []any{"--log-config", "c.json"}, true},
 		{"trace", []any{"--log-file", "trace"}, false},
 		{"trace", []any{"--pidfile=trace"}, false},
@@ -28,6 +29,7 @@ func TestWhichFilesOfACommandCount(t *testing.T) {
 		{"server.log", []any{"-l", "server.log"}, false},
 	} {
 		s := Server{Dir: t.TempDir(), Settings: Settings{"engine": "command", "model": "m", "command": append([]any{"sh", "{port}"}, c.words...)}}
+		require.NoError(t, os.Mkdir(filepath.Join(s.Dir, "etc"), 0o777))
 		var fingerprints []string
 		for _, content := range []string{"one", "two"} {
 			require.NoError(t, os.WriteFile(filepath.Join(s.Dir, c.file), []byte(content), 0o666))

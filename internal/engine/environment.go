@@ -96,7 +96,7 @@ func (s Server) MPITrap() (why, fix string) {
 
 // Variables returns the prefixes of the environment variables that change how some engine runs.
 func Variables() []string {
-	prefixes := []string{"NCCL_"}
+	prefixes := []string{"NCCL_", "UCX_", "NIXL_", "NVSHMEM_", "FLASHINFER_"}
 	for _, e := range engines {
 		prefixes = append(prefixes, e.Traits().Written.Variables...)
 	}

@@ -22,10 +22,10 @@ func (s Server) inherited() string {
 	if s.traits().External || s.Settings.Has("image") {
 		return ""
 	}
-	prefixes, variables := Variables(), Settings{}
+	prefixes, variables := s.variables(), Settings{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
-		if hasAnyPrefix(name, prefixes) && !s.Settings.Has(envPrefix+name) && !whereItRuns.MatchString(name) && !s.isSecret(name, value) {
+		if hasAnyPrefix(name, prefixes) && !s.Settings.Has(envPrefix+name) && !namesAPlace(name) && !s.isSecret(name, value) {
 			variables[name] = value
 		}
 	}
@@ -33,6 +33,19 @@ func (s Server) inherited() string {
 		return ""
 	}
 	return text(variables)
+}
+
+// variables returns how the names begin that may change the server's speed.
+func (s Server) variables() []string {
+	if s.traits().Simulated {
+		return append(Variables(), "INFERSWEEP_SIM_SPEED")
+	}
+	return Variables()
+}
+
+// namesAPlace tells such as NCCL_IB_HCA from an amount for each place, such as SGLANG_MAX_TOKENS_PER_RANK.
+func namesAPlace(name string) bool {
+	return whereItRuns.MatchString(name) && !strings.Contains(name, "_PER_")
 }
 
 func (s Server) isSecret(name, value string) bool {
@@ -44,6 +57,6 @@ func (s Server) isSecret(name, value string) bool {
 
 // overridden returns the engines' variables that the spec sets, and that the server so does not inherit.
 func (s Server) overridden() []string {
-	prefixes := Variables()
+	prefixes := s.variables()
 	return slices.DeleteFunc(s.Settings.Below(envPrefix).Keys(), func(name string) bool { return !hasAnyPrefix(name, prefixes) })
 }

@@ -76,8 +76,12 @@ func (s Server) probeOne(ctx context.Context) (install fleet.Install, err error)
 		if _, onlyWithin := errors.AsType[missingProgram](err); onlyWithin { // the wrapper may lead to where the engine is
 			install.Fingerprint, err = fingerprint(s, "wrapped", s.withCommandFiles()...)
 		}
-		if _, missing := findProgram(wrapper[0]); missing != nil {
+		program, missing := findProgram(wrapper[0])
+		if missing != nil {
 			return install, fmt.Errorf("the wrapper: %w", missing)
+		}
+		if files := s.wrapperFiles(program); err == nil && len(files) > 0 {
+			install.Fingerprint, err = hashFiles(install.Fingerprint, files)
 		}
 	}
 	// Without either, the fingerprint stays that of the rows stored before they counted.
@@ -196,6 +200,10 @@ func fingerprint(s Server, version string, files ...string) (string, error) {
 		}
 		files = append(files, modelFiles...)
 	}
+	return hashFiles(version, files)
+}
+
+func hashFiles(version string, files []string) (string, error) {
 	hash := sha256.New()
 	hash.Write([]byte(version))
 	for _, path := range files {

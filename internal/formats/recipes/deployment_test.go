@@ -17,6 +17,7 @@ import (
 
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/results"
+	"github.com/infersweep/infersweep/internal/store"
 )
 
 func deployed(settings engine.Settings) Point {
@@ -72,4 +73,22 @@ func TestManifestsJoinTheProcessesByTheirServices(t *testing.T) {
 	assert.Regexp(t, `"replicas":3,.*"nvidia.com/gpu":2`, found["Deployment llm"])
 	_, err := deployed(engine.Settings{"engine": "trtllm", "nodes": 2, "tp": 16}).Deploy("kubernetes", "")
 	assert.ErrorContains(t, err, "MPI")
+}
+
+func TestAnExportSetsWhatTheServerInheritedAndNamesTheStickyHeader(t *testing.T) {
+	row := results.NewRow()
+	row.SetText(results.Engine, "vllm")
+	row.SetText(results.Model, "acme/m")
+	row.SetText(results.Knobs, `{"replicas": 2, "router.policy": "sticky"}`)
+	row.SetText(results.InheritedEnv, `{"NCCL_P2P_DISABLE": "1"}`)
+	st, err := store.Create(t.TempDir())
+	require.NoError(t, err)
+	p, err := PointOf(st, row)
+	require.NoError(t, err)
+	for _, format := range Formats {
+		text, err := p.Deploy(format, "")
+		require.NoError(t, err)
+		assert.Equal(t, 2, strings.Count(text, "NCCL_P2P_DISABLE"), format)
+		assert.Contains(t, text, "in the header X-Session-ID", format)
+	}
 }

@@ -66,6 +66,9 @@ func (x *Export) add(st *store.Store, row results.Row, flags map[string]string) 
 	if p.Server.Deployed() {
 		return errors.New("the database holds single servers on one host; use --format shell, docker or kubernetes")
 	}
+	if row.Value(results.Conversational) == true || len(row.PartNames()) > 0 {
+		return errors.New("the database files configs by the lengths of single prompts, not of conversations or mixes; use --format shell, docker or kubernetes")
+	}
 	e := Entry{Model: row.Text(results.Model), GPU: row.Text(results.GPU), Simulated: p.simulated()}
 	for _, c := range []*results.Column{results.GPU, results.NumGPUs, results.ISL, results.OSL, results.Concurrency} {
 		if value := row.Value(c); value == nil || value == int64(0) {

@@ -55,7 +55,22 @@ func PointOf(st *store.Store, row results.Row) (Point, error) {
 	if used := server.NumGPUs(fleet.Install{}); counted && used != nil && *used != int(gpus) && row.Text(results.Source) == results.SourceImported {
 		return Point{}, fmt.Errorf("the point ran on %.0f GPUs, but its knobs use %d; import it again with --set tp=N and the like", gpus, *used)
 	}
+	if err := setInherited(server, row); err != nil {
+		return Point{}, err
+	}
 	return Point{row, server}, standInForServe(server)
+}
+
+// setInherited sets the variables that the measured server took from its shell.
+func setInherited(server engine.Server, row results.Row) error {
+	var inherited map[string]string
+	if err := json.Unmarshal([]byte(cmp.Or(row.Text(results.InheritedEnv), "{}")), &inherited); err != nil {
+		return fmt.Errorf("the inherited_env of point %s is not a JSON object of texts", row.Text(results.PointID))
+	}
+	for name, value := range inherited {
+		server.Settings["env."+name] = value
+	}
+	return nil
 }
 
 // standInForServe turns a simulated or offline engine into the server that it stands for.

@@ -127,9 +127,12 @@ func withHosts(places []engine.Place) func(string) string {
 	}
 }
 
-func (p Point) routerNotes() []string {
+func (p Point) routerNotes() (notes []string) {
 	if name := p.Server.RouterPackage(); p.Server.Routed() && name != "" {
-		return []string{"The router comes from `pip install " + name + "`. Its retries are off, as they were in the measurement."}
+		notes = append(notes, "The router comes from `pip install "+name+"`. Its retries are off, as they were in the measurement.")
 	}
-	return nil
+	if header := p.Server.StickyHeader(); header != "" {
+		notes = append(notes, "Clients must name each conversation in the header "+header+", or its turns will miss the cache.")
+	}
+	return notes
 }

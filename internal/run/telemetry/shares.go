@@ -148,7 +148,9 @@ func (s *span) share(row results.Row) {
 		case t.failedTransfers() > 0 && (row.OK() || row.Text(results.Status) == results.StatusInvalid):
 			row.Fail(results.StatusInvalid, t.transferFault())
 		case t.requests == nil:
-			row.Warn("neither the router nor the servers count requests, so an idle server would not be seen")
+			if row.OK() { // else a server may have died
+				row.Warn("neither the router nor the servers count requests, so an idle server would not be seen")
+			}
 		case *t.requests == 0 && row.OK():
 			row.Fail(results.StatusInvalid, t.Name+" was idle: the router sent it no request. Raise the load, or choose another router.policy")
 		}
