@@ -52,6 +52,9 @@ func (f *Facts) thinking() float64 {
 	return max(0, float64(min(f.Concurrency, cmp.Or(started, f.Concurrency)))-f.InFlight)
 }
 
+// largestBlock is the most tokens of a prompt that a cache misses because it keeps only whole blocks.
+const largestBlock = 64
+
 func conversationsMissCache(f *Facts) *Finding {
 	const worthReusing, kept = 0.2, 0.7 // of the prompts; of what could have been reused
 	hits, reported := f.seen.Row.Number(results.PrefixHitRate)
@@ -87,6 +90,12 @@ func conversationsMissCache(f *Facts) *Finding {
 		found.Confidence = Certain
 		found.Evidence += fmt.Sprintf(" The cache evicts them between turns: %d open conversations need about %d tokens, and it holds %d.", open, needed, f.limits.kvTokens)
 		found.Advice, found.Try = f.moreCache()
+	case (ideal-hits)*float64(f.ISL) <= largestBlock:
+		return nil
+	case f.limits.kvLogged && f.Requests*(f.ISL+f.OSL) <= f.limits.kvTokens:
+		found.Confidence = Hypothesis
+		found.Evidence += " The cache has room for all that was sent, so the chat template may rewrite earlier turns."
+		found.Advice = "See whether the model's chat template changes earlier turns, as some do when they drop the reasoning."
 	default:
 		found.Confidence = Hypothesis
 		found.Evidence += " Either the cache evicts them between turns, or the chat template rewrites earlier turns."

@@ -104,3 +104,12 @@ func TestConversationsThatDidNotEndWereStillStarted(t *testing.T) {
 	assert.NotContains(t, codes(Of(ownPoint(t, `{}`, "", cutOff))), "too_few_requests")
 	assert.Equal(t, 60.0, Understand(ownPoint(t, `{}`, "", cutOff+`, "concurrency": null, "request_rate": 3`)).offeredRate())
 }
+
+func TestACacheWithRoomIsNotBlamed(t *testing.T) {
+	o := ownPoint(t, `{}`, "", `, "prefix_hit_rate": 0.1, "ideal_prefix_hit_rate": 0.8, "kv_capacity_tokens": 3000000`)
+	o.Workload = workload.Spec{Turns: 4}
+	assert.Contains(t, Of(o).Findings[0].Advice, "chat template")
+	o.Row.SetInt(results.ISL, 30)
+	o.Row.SetInt(results.InputTokens, 30*640)
+	assert.NotContains(t, codes(Of(o)), "conversations_miss_cache", "contexts shorter than a block")
+}

@@ -85,7 +85,7 @@ var (
 var (
 	RequestsOK      = metric("requests_ok", Int, Higher, "Requests that ended properly")
 	RequestsFailed  = metric("requests_failed", Int, Lower, "All other requests")
-	DurationS       = metric("duration_s", Float, Lower, "Seconds from the first send to the last end")
+	DurationS       = metric("duration_s", Float, Lower, "Seconds from the first send to the last end; for users in conversations, at least their duration")
 	InputTokens     = metric("input_tokens", Int, Neither, "Prompt tokens of successful requests")
 	OutputTokens    = metric("output_tokens", Int, Neither, "Output tokens of successful requests")
 	RequestRPS      = metric("request_rps", Float, Higher, "requests_ok / duration_s")

@@ -72,7 +72,7 @@ func TestSteadyFiguresOfAServerThatQueues(t *testing.T) {
 		require.NoError(t, file.write(r))
 	}
 	require.NoError(t, file.publish())
-	steady, err := measureSteady(dir, all, nil)
+	steady, err := measureSteady(dir, all.window(), nil)
 	require.NoError(t, err)
 	row := results.NewRow()
 	steady.fill(row, false)

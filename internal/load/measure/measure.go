@@ -74,7 +74,7 @@ func Benchmark(ctx context.Context, t Target, p Point, dir string, progress func
 	total.strain, total.datasetSizes = ph.strain, ph.datasetSizes
 	// A point that was stopped lacks the tokens of the requests that were cut off.
 	if stopped == nil {
-		if total.steady, err = measureSteady(dir, total.spans, total.limits); err != nil {
+		if total.steady, err = measureSteady(dir, total.window(), total.limits); err != nil {
 			return results.Row{}, err
 		}
 	}

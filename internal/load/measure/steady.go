@@ -20,7 +20,8 @@ func (s *spans) add(r *results.Request) {
 	}
 }
 
-func (s spans) seconds() float64 { return slices.Max(s.ended) - slices.Min(s.sent) }
+func (s spans) lastEnd() float64 { return slices.Max(s.ended) }
+func (s spans) seconds() float64 { return s.lastEnd() - slices.Min(s.sent) }
 
 // peak returns the most requests that overlapped at one moment.
 func (s spans) peak() (peak int) {
@@ -66,8 +67,8 @@ type steady struct {
 
 // measureSteady reads the requests again, since the window is known only at the
 // end. It returns nil if the window does not hold one full turn of requests.
-func measureSteady(dir string, s spans, limits []requestLimit) (*steady, error) {
-	st := &steady{window: s.window()}
+func measureSteady(dir string, w window, limits []requestLimit) (*steady, error) {
+	st := &steady{window: w}
 	if st.opening == 0 || st.end <= st.start {
 		return nil, nil
 	}

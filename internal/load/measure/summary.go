@@ -22,6 +22,7 @@ type summary struct {
 	cached, ideal             sum
 	parts                     []*part
 	conversations             conversations
+	lives                     lives // of a workload that has conversations
 	// brought counts the requests that the load's starts were to bring, and ends has when those of an open loop of conversations ended.
 	brought int
 	ends    []float64
@@ -53,14 +54,16 @@ func (s sum) roundedMean() float64 { return math.Round(s.total / float64(s.n)) }
 
 func newSummary(p Point, d Dialect) *summary {
 	p = p.in(d)
-	return &summary{point: p, limits: requestLimits(p.SLO, partNames(p.Workload)), parts: newParts(p.Workload, d), conversations: newConversations()}
+	return &summary{point: p, limits: requestLimits(p.SLO, partNames(p.Workload)), parts: newParts(p.Workload, d), conversations: newConversations(), lives: lives{}}
 }
 
 func (s *summary) add(r *results.Request, sent *client.Result) {
 	s.simulated = s.simulated || sent.Simulated
 	s.spans.add(r)
 	s.parts[sent.Part].add(r)
-	s.conversations.add(r, sent.Place)
+	if s.conversations.add(r, sent.Place); s.point.Workload.Converses() {
+		s.lives.add(r, sent.Place)
+	}
 	if opens(r) {
 		s.brought += sent.Whole
 	}
@@ -100,7 +103,7 @@ func (s *summary) fill(row results.Row) {
 	if s.ok+s.failed == 0 {
 		return
 	}
-	seconds := s.spans.seconds()
+	seconds := s.seconds()
 	row.SetNumber(results.DurationS, seconds)
 	s.fillLoad(row)
 	if s.fillParts(row, seconds); s.point.Workload.Converses() {

@@ -45,9 +45,14 @@ type chatLine struct {
 	Turns               []string          `json:"turns"`
 	Tools               []json.RawMessage `json:"tools"`
 	ToolChoice          json.RawMessage   `json:"tool_choice"`
+	Functions           []json.RawMessage `json:"functions"`
 	MaxTokens           int               `json:"max_tokens"`
 	MaxCompletionTokens int               `json:"max_completion_tokens"`
 }
+
+var chatRoles = []string{"system", "developer", roleUser, roleAssistant, "tool"}
+
+var errFunctions = errors.New(`servers ignore the old "functions" and "function_call"; write them as "tools" and "tool_calls"`)
 
 func textMessage(role, text string) json.RawMessage {
 	message, _ := json.Marshal(map[string]string{"role": role, "content": text}) // strings always encode
@@ -83,12 +88,17 @@ func (s Spec) newChat(line chatLine) (*chat, error) {
 	if slices.ContainsFunc(c.tools, func(tool json.RawMessage) bool { return !gjson.ParseBytes(tool).IsObject() }) {
 		return nil, errors.New(`each of the "tools" must be an object`)
 	}
+	if len(line.Functions) > 0 {
+		return nil, errFunctions
+	}
 	awaiting := false
 	for place, message := range c.messages {
 		role, content := gjson.GetBytes(message, "role"), gjson.GetBytes(message, "content")
 		switch {
-		case role.Str == "":
-			return nil, fmt.Errorf(`message %d needs a "role"`, place+1)
+		case gjson.GetBytes(message, "function_call").IsObject():
+			return nil, errFunctions
+		case !slices.Contains(chatRoles, role.Str):
+			return nil, fmt.Errorf(`message %d needs a "role" that is one of %s`, place+1, strings.Join(chatRoles, ", "))
 		case content.Type != gjson.String && !content.IsArray() && (content.Type != gjson.Null || role.Str != roleAssistant):
 			return nil, fmt.Errorf(`message %d needs a "content" that is text or a list of parts`, place+1)
 		case role.Str == roleAssistant && awaiting:
@@ -97,11 +107,14 @@ func (s Spec) newChat(line chatLine) (*chat, error) {
 		awaiting = role.Str != roleAssistant && (awaiting || role.Str != "system" && role.Str != "developer")
 	}
 	if awaiting {
-		last := chatTurn{place: len(c.messages), osl: cmp.Or(line.MaxCompletionTokens, line.MaxTokens)}
-		if c.turns = append(c.turns, last); last.osl != 0 {
-			if err := checkLength("max_tokens", last.osl); err != nil {
+		c.turns = append(c.turns, chatTurn{place: len(c.messages)})
+	}
+	for i, turn := range c.turns {
+		if limit := cmp.Or(line.MaxCompletionTokens, line.MaxTokens); limit != 0 && c.text(turn.place) == "" {
+			if err := checkLength("max_tokens", limit); err != nil {
 				return nil, err
 			}
+			c.turns[i].osl = limit
 		}
 	}
 	if len(c.turns) == 0 {
@@ -145,11 +158,14 @@ func (s Spec) countOutputs(ctx context.Context, c *chat, tokens *counter) error 
 func (s Spec) chatReach(c *chat, reach *Reach) {
 	length, place := 0, 0
 	words := func(place int) int { return len(strings.Fields(c.text(place))) }
+	for _, tool := range c.tools {
+		length += len(strings.Fields(string(tool)))
+	}
 	for _, turn := range c.turns {
 		for ; place < turn.place; place++ {
 			length += words(place)
 		}
-		osl := cmp.Or(s.OSL, turn.osl, words(place), usualAnswer)
+		osl := cmp.Or(max(s.OSL, s.MaxOSL), turn.osl, words(place), usualAnswer)
 		if reach.include(length, osl); s.Live() && !turn.callsTools {
 			length, place = length+osl, place+1
 		}
@@ -176,6 +192,9 @@ func markShared(samples []sample) {
 		}
 		for i := range s.chat.turns {
 			for ; place < s.chat.turns[i].place; place++ {
+				if content := gjson.GetBytes(s.chat.messages[place], "content"); content.IsArray() {
+					_, _ = chain.Write([]byte(content.Raw)) // the same text may come with another image
+				}
 				add([]byte(s.chat.text(place)))
 			}
 			s.chat.turns[i].shared = float64(shared) / float64(max(bytes, 1))

@@ -44,7 +44,7 @@ type sample struct {
 	at, think      time.Duration
 }
 
-// read visits the dataset's entries. Of a ShareGPT file it parses only the start.
+// read visits the dataset's entries. Of a ShareGPT file it visits only some.
 func (s Spec) read(r io.Reader, visit func(sample)) error {
 	readers := map[string]func(io.Reader, func(sample)) error{
 		ShareGPT: s.checkShareGPT, TRTLLM: s.readPrompts, JSONL: s.readPrompts, ChatLog: s.readChats,
@@ -193,17 +193,27 @@ func (s Spec) load(ctx context.Context, tokens *counter) (samples []sample, err 
 // loadInOrder keeps the file's order, or that of a trace's times.
 func (s Spec) loadInOrder(ctx context.Context, tokens *counter, wanted int) ([]sample, error) {
 	var samples []sample
+	latest := time.Duration(math.MaxInt64)
+	keepEarliest := func() {
+		slices.SortStableFunc(samples, func(a, b sample) int { return cmp.Compare(a.at, b.at) })
+		if len(samples) >= wanted {
+			samples, latest = samples[:wanted], samples[wanted-1].at
+		}
+	}
 	err := s.scanUnchanged(ctx, func(r io.Reader) error {
 		return s.read(r, func(sample sample) {
-			if len(samples) < wanted {
-				samples = append(samples, sample)
+			if sample.at >= latest {
+				return
+			}
+			if samples = append(samples, sample); len(samples) == wanted || len(samples)/2 == wanted {
+				keepEarliest()
 			}
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(samples, func(a, b sample) int { return cmp.Compare(a.at, b.at) })
+	keepEarliest()
 	start, able := samples[0].at, true
 	for i := range samples {
 		sample := &samples[i]

@@ -27,6 +27,7 @@ const (
   {"t": 10, "in": 40, "out": 6, "hash_ids": [1, 2, 3, 4], "api_time": 1, "think_time": 8},
   {"t": 600, "in": 50, "out": 8, "hash_ids": [1, 2, 3, 5, 6], "think_time": null}]}
 `
+	shortTalk    = `{"conversations": [{"from": "human", "value": "a"}, {"from": "gpt", "value": "b"}]}`
 	azureExample = "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-11-16 18:15:46.6805900,374,44\n2023-11-16 18:15:50.9951690+00:00,396,0\n"
 )
 
@@ -169,6 +170,9 @@ func TestMalformedConversationsNameTheirLine(t *testing.T) {
 		{ChatLog, chatLog + `{"messages": [{"content": "x"}]}`, `:3: message 1 needs a "role"`},
 		{ChatLog, `{"messages": [{"role": "user", "content": 5}]}`, `:1: message 1 needs a "content"`},
 		{ChatLog, `{"messages": [{"role": "system", "content": "x"}]}`, `:1: the line needs "messages" with one from the user`},
+		{ChatLog, `{"messages": [{"role": "user", "content": "x"}, {"role": "gpt", "content": "y"}]}`, `:1: message 2 needs a "role" that is one of`},
+		{ChatLog, `{"messages": [{"role": "user", "content": "x"}], "functions": [{"name": "f"}]}`, `:1: servers ignore the old "functions"`},
+		{ShareGPT, "[" + strings.Repeat(shortTalk+",\n", 1100) + `{"conversations": 5}]`, `:1101: `},
 		{ChatLog, `{"prompt": "x"}`, `:1: the line needs "messages"`},
 		{Weka, wekaExample + `{"requests": [{"type": "subagent", "requests": [{"in": -4}]}]}`, `:7: request 1, a subagent: request 1: "in" must be`},
 		{Weka, `{"id": "x"}`, `:1: a Weka trace needs "requests"`},
@@ -179,7 +183,7 @@ func TestMalformedConversationsNameTheirLine(t *testing.T) {
 		{Azure, "time,in,out\n", `:1: the header has no column TIMESTAMP`},
 	} {
 		path := write(t, "data", c.text)
-		_, err := Spec{Dataset: c.format, Path: path, Sessions: c.format == ChatLog}.Survey()
+		_, err := Spec{Dataset: c.format, Path: path, Sessions: c.format == ChatLog || c.format == ShareGPT}.Survey()
 		assert.ErrorContains(t, err, path+c.want)
 	}
 }
@@ -214,4 +218,48 @@ func TestAMixDoesNotFallInStepWithARouter(t *testing.T) {
 		long[index%4] += source(index).Part
 	}
 	assert.InDeltaSlice(t, []int{50, 50, 50, 50}, long, 20)
+}
+
+func TestEachTurnWithoutAnAnswerHasTheLinesMaxTokens(t *testing.T) {
+	s := surveyed(t, Spec{Dataset: ChatLog, Sessions: true, API: Chat}, `{"turns": ["One?", "Two?"], "max_tokens": 5}`)
+	assert.Equal(t, [][2]int{{0, 5}, {0, 5}}, lengthsOf(requestsOf(open(t, s, byWords).Source("a", Measured)(0))))
+}
+
+func TestAChatReachesAsFarAsItsToolsAndLongestAnswers(t *testing.T) {
+	s := surveyed(t, Spec{Dataset: ChatLog, Sessions: true, API: Chat, OSL: 10, MaxOSL: 100}, `{"turns": ["One?", "Two?"], "tools": [{"about":"a b c"}]}`)
+	assert.Equal(t, Reach{105, 205}, s.Reach)
+
+	long := strings.Replace(shortTalk, `"a"`, `"a a a a"`, 1)
+	s = surveyed(t, Spec{Dataset: ShareGPT, Sessions: true, API: Chat}, "["+strings.Repeat(shortTalk+",", 1100)+strings.Repeat(long+",", 50)+long+"]")
+	assert.Equal(t, Reach{4, 5}, s.Reach, "the end of the file is drawn from too")
+}
+
+func TestPromptsWithOtherImagesShareNothing(t *testing.T) {
+	const line = `{"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:%s"}}, {"type": "text", "text": "What is this?"}]}]}` + "\n"
+	source := open(t, surveyed(t, Spec{Dataset: ChatLog, Sessions: true, API: Chat}, fmt.Sprintf(line+line+line, "a", "b", "a")), byWords).Source("a", Measured)
+	assert.Equal(t, []float64{0, 1}, []float64{requestsOf(source(1))[0].Shared, requestsOf(source(2))[0].Shared})
+}
+
+func TestShareGPTKeepsOtherSpeakersAndTools(t *testing.T) {
+	s := surveyed(t, Spec{Dataset: ShareGPT, Sessions: true, API: Chat, History: Recorded}, `[{"system": "Be brief.", "tools": "look", "conversations": [
+		{"from": "User", "value": "a"}, {"from": "function_call", "value": "b b"}, {"from": "observation", "value": "c"}, {"from": "Llama", "value": "d d d"}]}]`)
+	turns := requestsOf(open(t, s, byWords).Source("a", Measured)(0))
+	require.Equal(t, [][2]int{{0, 2}, {0, 3}}, lengthsOf(turns))
+	assert.Contains(t, shown(turns[0])[0], `Be brief.\nlook","role":"system"`)
+}
+
+func TestLongSessionNumbersStayApart(t *testing.T) {
+	const line = `{"session_id": 123456789012345678%d, "input_length": 10, "output_length": 1}` + "\n"
+	assert.Equal(t, []int{2}, open(t, dataset(t, Mooncake, fmt.Sprintf(line+line+line, 1, 2, 1)), Server{}).Lens())
+}
+
+func TestTheEarliestRequestsOfATraceComeFirstInAnyOrder(t *testing.T) {
+	text, start := "TIMESTAMP,ContextTokens,GeneratedTokens\n", time.Date(2023, 11, 16, 0, 0, 0, 0, time.UTC)
+	for i := 5000; i > 0; i-- {
+		text += fmt.Sprintf("%s,%d,1\n", start.Add(time.Duration(i)*time.Second).Format(time.DateTime), i)
+	}
+	s := dataset(t, Azure, text)
+	s.Samples = 3
+	source := open(t, s, Server{}).Source("a", Measured)
+	assert.Equal(t, [][2]int{{1, 1}, {2, 1}, {1000, 1}}, lengthsOf([]Request{source(0), source(1), source(999)}))
 }

@@ -1,10 +1,13 @@
 package workload
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // mooncakeBlock is the tokens that one of Mooncake's hash ids stands for.
@@ -18,8 +21,9 @@ type mooncakeLine struct {
 	InputLength  int      `json:"input_length"`
 	OutputLength *int     `json:"output_length"`
 	HashIDs      []int64  `json:"hash_ids"`
-	Session      any      `json:"session_id"`
-	Delay        *float64 `json:"delay"`
+	// Session is text or a number, which may be too long for a float.
+	Session *json.RawMessage `json:"session_id"`
+	Delay   *float64         `json:"delay"`
 }
 
 // readMooncake holds conversations back until the end, since any line may add to any of them.
@@ -41,7 +45,10 @@ func (s Spec) readMooncake(r io.Reader, visit func(sample)) error {
 			visit(turn)
 			return nil
 		}
-		id := fmt.Sprint(line.Session)
+		id := ""
+		if line.Session != nil {
+			id = "=" + gjson.ParseBytes(*line.Session).String()
+		}
 		if line.Session == nil || sessions[id] == nil {
 			sessions[id] = &session{}
 			openers = append(openers, sample{line: number, at: turn.at, session: sessions[id]})

@@ -8,6 +8,9 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // vLLM's filter, in tokens.
@@ -22,7 +25,7 @@ const (
 	markerRoom = 8
 	// mostBytesPerToken rules out long texts without tokenising or keeping them.
 	mostBytesPerToken = 64
-	// checkedConversations are parsed when a spec is read.
+	// checkedConversations are parsed when a spec for single prompts is read.
 	checkedConversations = 1000
 )
 
@@ -33,10 +36,18 @@ type conversation struct {
 	rank           uint64
 }
 
+// checkShareGPT visits the whole conversations that a point would draw first, as their lengths have no bound.
 func (s Spec) checkShareGPT(r io.Reader, visit func(sample)) error {
+	if s.Converses() {
+		drawn, err := s.drawShareGPT(r, fewestSamples)
+		for _, c := range drawn {
+			visit(sample{chat: c.whole, at: untimed})
+		}
+		return err
+	}
 	seen := 0
-	return s.readShareGPT(r, func(c conversation) bool {
-		visit(sample{chat: c.whole, at: untimed})
+	return s.readShareGPT(r, func(conversation) bool {
+		visit(sample{at: untimed})
 		seen++
 		return seen < checkedConversations
 	})
@@ -46,7 +57,11 @@ func (s Spec) checkShareGPT(r io.Reader, visit func(sample)) error {
 func (s Spec) loadShareGPT(ctx context.Context, tokens *counter, wanted int) ([]sample, error) {
 	var samples []sample
 	for tried, drawn := 0, 2*wanted; ; tried, drawn = drawn, 2*drawn {
-		candidates, err := s.drawShareGPT(ctx, drawn)
+		var candidates []conversation
+		err := s.scanUnchanged(ctx, func(r io.Reader) (err error) {
+			candidates, err = s.drawShareGPT(r, drawn)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -85,7 +100,7 @@ func (s Spec) filter(ctx context.Context, tokens *counter, c conversation) (_ sa
 }
 
 // drawShareGPT returns the start of the shuffle, holding no more than twice that.
-func (s Spec) drawShareGPT(ctx context.Context, count int) ([]conversation, error) {
+func (s Spec) drawShareGPT(r io.Reader, count int) ([]conversation, error) {
 	var kept []conversation
 	worst, random := uint64(math.MaxUint64), generator("%d shuffle", s.Seed)
 	trim := func() {
@@ -94,19 +109,17 @@ func (s Spec) drawShareGPT(ctx context.Context, count int) ([]conversation, erro
 			kept, worst = slices.Delete(kept, count, len(kept)), kept[count-1].rank
 		}
 	}
-	err := s.scanUnchanged(ctx, func(r io.Reader) error {
-		return s.readShareGPT(r, func(c conversation) bool {
-			if s.OSL > 0 {
-				c.answer = ""
+	err := s.readShareGPT(r, func(c conversation) bool {
+		if s.OSL > 0 {
+			c.answer = ""
+		}
+		fits := len(c.prompt) <= longestPrompt*mostBytesPerToken && len(c.answer) <= longestTotal*mostBytesPerToken
+		if c.rank = random.Uint64(); fits && c.rank < worst {
+			if kept = append(kept, c); len(kept) == 2*count {
+				trim()
 			}
-			fits := len(c.prompt) <= longestPrompt*mostBytesPerToken && len(c.answer) <= longestTotal*mostBytesPerToken
-			if c.rank = random.Uint64(); fits && c.rank < worst {
-				if kept = append(kept, c); len(kept) == 2*count {
-					trim()
-				}
-			}
-			return true
-		})
+		}
+		return true
 	})
 	trim()
 	return kept, err
@@ -116,15 +129,13 @@ func (s Spec) drawShareGPT(ctx context.Context, count int) ([]conversation, erro
 func (s Spec) readShareGPT(r io.Reader, visit func(conversation) bool) error {
 	usable := false
 	err := s.eachValue(r, func(text json.RawMessage) (bool, error) {
-		var entry struct {
-			Turns []*shareGPTTurn `json:"conversations"`
-		}
+		var entry shareGPTEntry
 		if err := decodeObject(text, &entry); err != nil || len(entry.Turns) < 2 || entry.Turns[0] == nil || entry.Turns[1] == nil {
 			return true, err
 		}
 		c := conversation{prompt: entry.Turns[0].Value, answer: entry.Turns[1].Value}
 		if s.Converses() {
-			if c = (conversation{whole: s.shareGPTChat(entry.Turns)}); c.whole == nil {
+			if c = (conversation{whole: s.shareGPTChat(entry)}); c.whole == nil {
 				return true, nil
 			}
 		}
@@ -137,6 +148,19 @@ func (s Spec) readShareGPT(r io.Reader, visit func(conversation) bool) error {
 	return err
 }
 
+type shareGPTEntry struct {
+	Turns []*shareGPTTurn `json:"conversations"`
+	// Sets for fine-tuning have these beside the turns, as text or as JSON.
+	System json.RawMessage `json:"system"`
+	Tools  json.RawMessage `json:"tools"`
+}
+
+// speakers gives their roles. A tool's call and its result take turns as an answer and a question do.
+var speakers = map[string]string{
+	"human": roleUser, "user": roleUser, "observation": roleUser, "tool": roleUser, "system": "system",
+	"gpt": roleAssistant, "chatgpt": roleAssistant, "assistant": roleAssistant, "bard": roleAssistant, "bing": roleAssistant, "function_call": roleAssistant,
+}
+
 type shareGPTTurn struct {
 	From  string `json:"from"`
 	Value string `json:"value"`
@@ -144,24 +168,23 @@ type shareGPTTurn struct {
 
 // shareGPTChat keeps the messages that take turns from the user's first on, as chat templates demand.
 // It returns nil if there are none.
-func (s Spec) shareGPTChat(turns []*shareGPTTurn) *chat {
+func (s Spec) shareGPTChat(entry shareGPTEntry) *chat {
 	var line chatLine
-	expected := roleUser
-	for i, turn := range turns {
+	expected, system := roleUser, []string{gjson.ParseBytes(entry.System).String(), gjson.ParseBytes(entry.Tools).String()}
+	for i, turn := range entry.Turns {
 		if turn == nil || turn.Value == "" {
 			break
 		}
-		role := roleAssistant
-		if turn.From == "human" || turn.From == roleUser || turn.From == "" && i%2 == 0 {
-			role = roleUser
-		}
-		switch {
-		case turn.From == "system" && i == 0:
-			line.Messages = append(line.Messages, textMessage("system", turn.Value))
-		case turn.From != "system" && role == expected:
+		switch role := cmp.Or(speakers[strings.ToLower(turn.From)], expected); {
+		case role == "system" && i == 0:
+			system = append(system, turn.Value)
+		case role == expected:
 			line.Messages = append(line.Messages, textMessage(role, turn.Value))
 			expected = map[string]string{roleUser: roleAssistant, roleAssistant: roleUser}[role]
 		}
+	}
+	if system = slices.DeleteFunc(system, func(text string) bool { return text == "" || text == "[]" }); len(system) > 0 {
+		line.Messages = slices.Insert(line.Messages, 0, textMessage("system", strings.Join(system, "\n")))
 	}
 	c, _ := s.newChat(line) // one without a question is passed over, like one that is too short
 	return c

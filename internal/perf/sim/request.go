@@ -25,6 +25,7 @@ type request struct {
 	Model               string
 	Prompt              json.RawMessage
 	Messages            []struct{ Content json.RawMessage }
+	Tools               []json.RawMessage
 	MaxTokens           *int `json:"max_tokens"`
 	MaxCompletionTokens *int `json:"max_completion_tokens"`
 	MinTokens           int  `json:"min_tokens"`
@@ -115,9 +116,15 @@ func (r *request) addPrompt(prompt json.RawMessage) (ok bool) {
 	return err == nil
 }
 
+// jsonPunctuation parts the definitions of tools into words.
+var jsonPunctuation = strings.NewReplacer(`"`, " ", "{", " ", "}", " ", "[", " ", "]", " ", ":", " ", ",", " ")
+
 func (r *request) countMessages() error {
 	if len(r.Messages) == 0 {
 		return errors.New("messages: Field required")
+	}
+	for _, tool := range r.Tools {
+		r.prompt.addText(jsonPunctuation.Replace(string(tool)))
 	}
 	for _, message := range r.Messages {
 		r.seed = crc32.Update(r.seed, crc32.IEEETable, message.Content)

@@ -264,3 +264,9 @@ func TestBadControlsAreNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestToolsArePartOfThePrompt(t *testing.T) {
+	r, err := parseRequest([]byte(`{"model": "m", "messages": [{"content": "two words"}], "tools": [{"name":"look","description":"Looks far outside"}]}`), true, false)
+	require.NoError(t, err)
+	require.Equal(t, 8, r.prompt.tokens)
+}
