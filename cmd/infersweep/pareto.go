@@ -83,8 +83,8 @@ func (a *cli) showFronts(args []string, question summary.Question, svgPath strin
 		a.Notef("Where the GPU count is unknown, the front uses output_tps, not output_tps_per_gpu.")
 	}
 	for _, f := range fronts {
-		if gaps := f.Gaps(); a.json && gaps != nil {
-			a.Notef("%s", textfile.OneLine(strings.Join(gaps, " ")))
+		if caveats := f.Caveats(); a.json && caveats != nil {
+			a.Notef("%s", textfile.OneLine(strings.Join(caveats, " ")))
 		}
 	}
 	if svgPath != "" && len(fronts) > 0 {

@@ -107,7 +107,7 @@ func (s *submitting) load(specPath string) error {
 		s.Notef("note: %s", textfile.OneLine(note))
 	}
 	s.Run.Experiment, s.Run.SpecPath, s.Run.SpecText = experiment.Name, experiment.Path, experiment.Text
-	s.Run.SLO, s.Run.Version = experiment.SLO, version.String()
+	s.Run.SLO, s.Run.Workloads, s.Run.Version = experiment.SLO, len(experiment.Workloads), version.String()
 	return s.Required.ApplyTo(s.Run.SLO)
 }
 

@@ -45,6 +45,8 @@ type Run struct {
 	EndedAt     time.Time   `json:"ended_at,omitzero"`
 	// Flags are the others that choose its work and its GPUs. They are nil if its release did not keep them.
 	Flags []string `json:"flags,omitzero"`
+	// Workloads counts the spec's, of which a search has one. It is 0 if its release did not keep that.
+	Workloads int `json:"workloads,omitempty"`
 	// Temporal is the address of the external server that runs it, if any.
 	Temporal string `json:"temporal,omitempty"`
 	// Shared is set when a cluster's workers run it, so that it outlives its submitter.

@@ -27,7 +27,7 @@ func OfFronts(experiment string, fronts []summary.Front, metrics []*results.Colu
 	for _, f := range fronts {
 		g := Group{
 			Title: f.Title(", "), Simulated: f.Source == results.SourceSimulated,
-			Effects: []Effect{}, Unpaired: map[string][]string{}, Doubts: append([]string{}, f.Gaps()...),
+			Effects: []Effect{}, Unpaired: map[string][]string{}, Doubts: append([]string{}, f.Caveats()...),
 		}
 		chosen := metrics
 		if chosen == nil {

@@ -57,9 +57,9 @@ func Of(s *summary.Summary, group int, q Question) (*Answer, error) {
 	}
 	key := keys[max(group, 1)-1]
 	var eligible []*pareto.CellRows
-	var gaps []string
+	var caveats []string
 	for _, f := range fronts[key] {
-		eligible, gaps = append(eligible, f.Cells...), append(gaps, f.Gaps()...)
+		eligible, caveats = append(eligible, f.Cells...), append(caveats, f.Caveats()...)
 	}
 	var err error
 	if a.Options, err = Options(eligible, s.Cells, q); err != nil {
@@ -67,7 +67,7 @@ func Of(s *summary.Summary, group int, q Question) (*Answer, error) {
 	}
 	a.Workload, a.Simulated = key.Workload, key.Source == results.SourceSimulated
 	a.doubt(eligible)
-	a.Doubts = append(a.Doubts, gaps...)
+	a.Doubts = append(a.Doubts, caveats...)
 	return a, nil
 }
 

@@ -28,7 +28,7 @@ func count(n int, noun string) string {
 // Launches counts them in words.
 func Launches(n int) string { return english.Plural(n, "launch", "launches") }
 
-// Gaps says which cells the front leaves out, whether the rest ran alike, and whether they held when measured again.
+// Gaps says which cells the front leaves out, and whether the rest ran alike.
 func (f *Front) Gaps() (gaps []string) {
 	for _, out := range f.LeftOut {
 		gaps = append(gaps, fmt.Sprintf("Left out: %s, as %s.", count(out.Cells, "cell"), out.Why))
@@ -48,8 +48,11 @@ func (f *Front) Gaps() (gaps []string) {
 		}
 		gaps = append(gaps, fmt.Sprintf("These cells ran on different hosts (%s), which may differ in speed.", named))
 	}
-	return append(gaps, f.disputes()...)
+	return gaps
 }
+
+// Caveats are for a front that is shown without its winner, and so without Doubts.
+func (f *Front) Caveats() []string { return append(f.Gaps(), f.disputes()...) }
 
 // disputes says where the rounds that confirmed a winner do not bear out the rows on the front.
 func (f *Front) disputes() (disputes []string) {
@@ -106,7 +109,11 @@ func (f *Front) Doubts() (doubts []string) {
 	default:
 		sayf("Not confirmed: %s could not be measured again.", count(max(v.Unseated, 1), "rival"))
 	}
-	return append(doubts, f.doubtScores()...)
+	if f.unsearched > 0 {
+		sayf("The search was for %s alone, and says nothing of the spec's %s. --workload chooses another, and a mix tunes for all at once.",
+			f.Workload, count(f.unsearched, "other workload"))
+	}
+	return slices.Concat(doubts, f.disputes(), f.doubtScores())
 }
 
 // Proof says what confirms the winner, or is empty.

@@ -41,6 +41,8 @@ type Front struct {
 	Baseline    *pareto.CellRows
 
 	slo results.SLO
+	// unsearched counts the spec's other workloads, if a search was for this one alone.
+	unsearched int
 	// baselineUnscored is set if the baseline keeps the other limits, and an eval has not judged it.
 	baselineUnscored bool
 }

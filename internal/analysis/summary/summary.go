@@ -102,6 +102,9 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 	if err := s.inheritVerdicts(st, job); err != nil {
 		return nil, err
 	}
+	if len(s.Fronts) == 1 && run.Kind == store.KindTune {
+		s.Fronts[0].unsearched = run.Workloads - 1
+	}
 	shown := Optimal(s.Fronts)
 	for _, f := range s.Fronts {
 		shown = append(append(shown, f.Best, f.Nearest, f.Baseline), f.Ties...)

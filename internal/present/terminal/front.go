@@ -26,11 +26,11 @@ func Fronts(w io.Writer, fronts []summary.Front, slo results.SLO) {
 				settings = append(settings, mixed)
 			}
 		}
-		p.front(f, settings, slo)
+		p.front(f, settings, slo, f.Caveats())
 	}
 }
 
-func (p page) front(f summary.Front, settings []field, slo results.SLO) {
+func (p page) front(f summary.Front, settings []field, slo results.SLO, caveats []string) {
 	p.sayf(bold, "Front for %s: %d of %s", Title(f), len(f.Optimal), count(len(f.Cells), "cell"))
 	if slices.ContainsFunc(f.Cells, isSimulated) {
 		p.sayf(yellow, simulated)
@@ -41,8 +41,8 @@ func (p page) front(f summary.Front, settings []field, slo results.SLO) {
 	if missing := len(f.Cells) - len(plottable(f.Cells, f)); missing > 0 {
 		p.sayf(plain, "Left out: %s without %s or %s.", count(missing, "cell"), f.Y.Name, f.X.Name)
 	}
-	for _, gap := range f.Gaps() {
-		p.sayf(yellow, "%s", gap)
+	for _, caveat := range caveats {
+		p.sayf(yellow, "%s", caveat)
 	}
 	if len(f.Optimal) == 0 {
 		return

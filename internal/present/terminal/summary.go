@@ -126,7 +126,7 @@ func invocation(st *store.Store, args ...string) string {
 func (p page) findings(st *store.Store, s *summary.Summary) {
 	for _, f := range s.Fronts {
 		p.line("")
-		p.front(f, differing(f.Cells), s.SLO)
+		p.front(f, differing(f.Cells), s.SLO, f.Gaps())
 		settings := differing(f.Cells, s.Swept...)
 		p.line("")
 		if f.Best == nil {

@@ -255,7 +255,12 @@ func TestARefutedPointMeetsNoSLOThatItsRoundsBreak(t *testing.T) {
 
 			fronts, err = summary.Fronts(lab.Store, scope, summary.Question{})
 			require.NoError(t, err)
-			assert.Contains(t, strings.Join(fronts[0].Gaps(), " "), "by up to -75.0%")
+			assert.Contains(t, strings.Join(fronts[0].Caveats(), " "), "by up to -75.0%")
 		}
 	})
+}
+
+func TestASearchSaysThatItLeftTheOtherWorkloads(t *testing.T) {
+	s := labOf(t, byBatch).Search(head+"grid: {max_batch_size: [2, 4]}", "workloads=[{isl: 8, osl: 8}, {isl: 64, osl: 8}]")
+	assert.Contains(t, strings.Join(s.Doubts, " "), "says nothing of the spec's 1 other workload")
 }

@@ -119,7 +119,7 @@ func (l *Lab) begin(kind, text string, overrides []string) *play {
 	require.NoError(l.t, err)
 	l.runs++
 	p := &play{Lab: l, job: job.New(spec, expanded)}
-	p.run = store.Run{ID: fmt.Sprintf("run%03d", l.runs), Experiment: spec.Name, Kind: kind, SpecText: text, SLO: spec.SLO, State: results.RunOpen, StartedAt: l.clock}
+	p.run = store.Run{ID: fmt.Sprintf("run%03d", l.runs), Experiment: spec.Name, Kind: kind, SpecText: text, SLO: spec.SLO, Workloads: len(spec.Workloads), State: results.RunOpen, StartedAt: l.clock}
 	if kind == store.KindTune {
 		p.job, _, err = tuner.NewJob(spec, expanded, job.Search{}, 1)
 		require.NoError(l.t, err)
