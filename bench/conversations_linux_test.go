@@ -76,5 +76,11 @@ func BenchmarkThinkTime(b *testing.B) {
 			reportWithin(b, max(slices.Max(want.Pauses)-ms, ms-slices.Min(want.Pauses)), fmt.Sprintf("worst-error-ms-of-%g", ms), 10)
 			reportWithin(b, got.TTFT-middle(want.TTFT), fmt.Sprintf("ttft-error-ms-of-%g", ms), 1)
 		}
+		// Only a long point meets the garbage collector.
+		r.infersweep(closedLoop{streams: 64, requests: 64, osl: 20, turns: 30, chat: true, flags: "--context 4k --think-time 500ms"})
+		pauses := slices.Sorted(slices.Values(r.truth().Pauses))
+		within, _ := slices.BinarySearch(pauses, 510)
+		b.Logf("in 30 turns, %d of %d pauses were over 10 ms too long, and the worst %.1f ms", len(pauses)-within, len(pauses), slices.Max(pauses)-500)
+		reportWithin(b, pauses[len(pauses)*99/100]-500, "p99-error-ms-of-30-turns", 10)
 	}
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -113,8 +114,9 @@ func appendKey(object []byte, key string) []byte {
 }
 
 func appendText(b []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return append(b, quoted...)
+	quoted := bytes.NewBuffer(b)
+	_ = json.NewEncoder(quoted).Encode(text) // a string always encodes, and this makes no copy of it as Marshal would
+	return bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
 }
 
 func appendIDs(b []byte, ids []int32) []byte {

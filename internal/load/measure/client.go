@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -35,6 +36,15 @@ func (s strain) pauseFault() string {
 	}
 	return fmt.Sprintf("%s for %.1f s of the point's %.1f s, so its timings are wrong", clientPaused, s.paused.Seconds(), s.seconds)
 }
+
+// keepTimersPrompt keeps the garbage collector from holding up a turn that is due, which it does by 10 ms and more
+// on a single thread. A second one costs a few percent of CPU, so loads without pauses go without.
+var keepTimersPrompt = sync.OnceValue(func() (ballast []byte) {
+	if runtime.NumCPU() == 1 {
+		runtime.GOMAXPROCS(2)
+	}
+	return make([]byte, 64<<20) // never touched, but a small heap is then collected far less often
+})
 
 // startProbe watches this process until stop is called. A chunk waits to be read
 // for about as long as a timer waits to run.
@@ -68,7 +78,7 @@ func startProbe() (stop func() strain) {
 	return func() strain {
 		close(done)
 		seconds := time.Since(start).Seconds()
-		found := strain{seconds: seconds, cpu: (cpuTime() - used) / seconds / float64(runtime.GOMAXPROCS(0)), delayMS: <-delay}
+		found := strain{seconds: seconds, cpu: (cpuTime() - used) / seconds / float64(min(runtime.GOMAXPROCS(0), runtime.NumCPU())), delayMS: <-delay}
 		found.paused = paused // only now that the watcher has ended
 		return found
 	}

@@ -180,7 +180,9 @@ func (ph *phase) run(ctx context.Context, record func(*client.Result) error) err
 			return record(result)
 		},
 	}
-	ph.report(done)
+	if ph.report(done); ph.Workload.Thinks() {
+		keepTimersPrompt()
+	}
 	if ph.Load.Staggers() && ph.Workload.Converses() {
 		if job.Primed, err = sender.Prime(ctx, job); err != nil {
 			return err

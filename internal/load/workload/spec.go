@@ -96,6 +96,11 @@ func (s Spec) Converses() bool {
 	return s.anyPart(func(part Spec) bool { return part.Turns > 0 || part.Sessions })
 }
 
+// Thinks reports whether conversations may pause between their turns.
+func (s Spec) Thinks() bool {
+	return s.anyPart(func(part Spec) bool { return part.ThinkTime+part.MaxThinkTime > 0 || part.Traced() && part.Sessions })
+}
+
 // Live reports whether a conversation's later turns carry the server's own answers.
 func (s Spec) Live() bool { return s.Converses() && s.History != Recorded && !s.Traced() }
 
