@@ -15,6 +15,7 @@ import (
 // BenchmarkTuneBothLimits runs `tune --replay` with the TPOT limit at each problem's median, and prints the first table of docs/tuning.md.
 func BenchmarkTuneBothLimits(b *testing.B) {
 	single := siliconProblems(b)
+	smallSingle := singleServerProblems(b, 15, 29)
 	split, smallSplit := splitProblems(b)
 	folder := product.NewFolder(b)
 	for b.Loop() {
@@ -23,6 +24,7 @@ func BenchmarkTuneBothLimits(b *testing.B) {
 			if ttft.quantile > 0 {
 				ttft.check(b, "single", ttft.play(b, folder, single))
 			}
+			ttft.print("single, small", ttft.play(b, folder, smallSingle))
 			ttft.check(b, "split", ttft.play(b, folder, split))
 			ttft.print("split, small", ttft.play(b, folder, smallSplit))
 		}

@@ -123,7 +123,14 @@ func trustedLayout(b *testing.B, r csvRecord) bool {
 		slices.Contains([][2]float64{{1, 1}, {tp, 1}, {1, tp}}, experts) && users != nil && users[1] == r["batch_size"]
 }
 
-func siliconProblems(b *testing.B) (problems []measuredProblem) {
+// siliconProblems have single servers, and 30 rows or more. The search was developed on them.
+func siliconProblems(b *testing.B) []measuredProblem {
+	problems := singleServerProblems(b, 30, math.MaxInt)
+	require.Len(b, problems, 34)
+	return problems
+}
+
+func singleServerProblems(b *testing.B, fewestRows, mostRows int) (problems []measuredProblem) {
 	knobs := []string{"backend", "backend_version", "precision", "gemm_quant_mode", "moe_quant_mode", "tp_size", "moe_tp_size", "moe_ep_size"}
 	tables := map[string]map[string]csvRecord{}
 	for _, r := range readSweep(b, "aiconfigurator_silicon.csv") {
@@ -153,11 +160,10 @@ func siliconProblems(b *testing.B) (problems []measuredProblem) {
 		for _, configuration := range slices.Sorted(maps.Keys(tables[name])) {
 			rows = append(rows, tables[name][configuration])
 		}
-		if len(rows) >= 30 {
+		if len(rows) >= fewestRows && len(rows) <= mostRows {
 			problems = append(problems, newMeasuredProblem(b, name, rows, results.TPOT.Mean))
 		}
 	}
-	require.Len(b, problems, 34)
 	return problems
 }
 
