@@ -1,7 +1,10 @@
 package measure
 
 import (
+	"cmp"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/load/client"
 	"github.com/infersweep/infersweep/internal/results"
@@ -49,7 +52,24 @@ func (ls lives) window() (w window) {
 			w.start = math.Inf(1)
 		}
 	}
+	w.start = max(w.start, ls.builtUp())
 	return w
+}
+
+// builtUp returns when the load had nearly reached its level, though the first conversations may have been short ones:
+// after a lifetime which covers nine in ten requests.
+func (ls lives) builtUp() float64 {
+	began, requests := math.Inf(1), 0
+	for _, l := range ls {
+		began, requests = min(began, l.began), requests+l.requests
+	}
+	left := 0.9 * float64(requests)
+	for _, l := range slices.SortedFunc(maps.Values(ls), func(a, b *life) int { return cmp.Compare(a.ended-a.began, b.ended-b.began) }) {
+		if left -= float64(l.requests); left <= 0 {
+			return began + l.ended - l.began
+		}
+	}
+	return 0
 }
 
 // window is the point's steady part. Conversations that were brought under way before it are a full load from the start.

@@ -25,6 +25,9 @@ func TestTheWindowOfConversationsLeavesOutTheirRampAndDrain(t *testing.T) {
 	}
 	assert.Equal(t, window{start: 3.25, end: 9.5, opening: 4}, arriving.window())
 
+	arriving.add(&results.Request{OK: true, Conversation: new(int64(20)), SentS: -0.5, EndedS: -0.25}, client.Place{Due: 1})
+	assert.InDelta(t, 1.25, arriving.window().start, 1e-9, "a short first one does not end the ramp")
+
 	mixed := lives{}
 	for index := range int64(100) {
 		mixed.add(&results.Request{OK: true, Index: index, SentS: float64(index), EndedS: float64(index) + 0.5}, client.Place{Due: 1})

@@ -46,8 +46,8 @@ type chatLine struct {
 	Tools               []json.RawMessage `json:"tools"`
 	ToolChoice          json.RawMessage   `json:"tool_choice"`
 	Functions           []json.RawMessage `json:"functions"`
-	MaxTokens           int               `json:"max_tokens"`
-	MaxCompletionTokens int               `json:"max_completion_tokens"`
+	MaxTokens           tokenCount        `json:"max_tokens"`
+	MaxCompletionTokens tokenCount        `json:"max_completion_tokens"`
 }
 
 var chatRoles = []string{"system", "developer", roleUser, roleAssistant, "tool"}
@@ -114,7 +114,7 @@ func (s Spec) newChat(line chatLine) (*chat, error) {
 			if err := checkLength("max_tokens", limit); err != nil {
 				return nil, err
 			}
-			c.turns[i].osl = limit
+			c.turns[i].osl = int(limit)
 		}
 	}
 	if len(c.turns) == 0 {

@@ -180,6 +180,7 @@ func TestMalformedConversationsNameTheirLine(t *testing.T) {
 		{Mooncake, `{"session_id": 1, "delay": -1, "input_length": 1, "output_length": 1}`, `:1: "delay" must be`},
 		{Azure, azureExample + "11/16/2023 18:15,1,1", `:4: TIMESTAMP must look like`},
 		{Azure, azureExample + "2023-11-16 18:15:51,\"1,024\",1", `:4: ContextTokens must be a whole number`},
+		{Mooncake, `{"session_id": 1, "input_length": 1.5, "output_length": 1}`, `:1: input_length needs a whole number, not the number 1.5`},
 		{Azure, "time,in,out\n", `:1: the header has no column TIMESTAMP`},
 	} {
 		path := write(t, "data", c.text)
@@ -242,14 +243,14 @@ func TestPromptsWithOtherImagesShareNothing(t *testing.T) {
 
 func TestShareGPTKeepsOtherSpeakersAndTools(t *testing.T) {
 	s := surveyed(t, Spec{Dataset: ShareGPT, Sessions: true, API: Chat, History: Recorded}, `[{"system": "Be brief.", "tools": "look", "conversations": [
-		{"from": "User", "value": "a"}, {"from": "function_call", "value": "b b"}, {"from": "observation", "value": "c"}, {"from": "Llama", "value": "d d d"}]}]`)
+		{"from": "Llama", "value": "Hello"}, {"from": "User", "value": "a"}, {"from": "function_call", "value": "b b"}, {"from": "observation", "value": "c"}, {"from": "Llama", "value": "d d d"}]}]`)
 	turns := requestsOf(open(t, s, byWords).Source("a", Measured)(0))
 	require.Equal(t, [][2]int{{0, 2}, {0, 3}}, lengthsOf(turns))
 	assert.Contains(t, shown(turns[0])[0], `Be brief.\nlook","role":"system"`)
 }
 
 func TestLongSessionNumbersStayApart(t *testing.T) {
-	const line = `{"session_id": 123456789012345678%d, "input_length": 10, "output_length": 1}` + "\n"
+	const line = `{"session_id": 123456789012345678%d, "input_length": 10.0, "output_length": 1.00}` + "\n"
 	assert.Equal(t, []int{2}, open(t, dataset(t, Mooncake, fmt.Sprintf(line+line+line, 1, 2, 1)), Server{}).Lens())
 }
 

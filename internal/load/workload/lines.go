@@ -37,12 +37,23 @@ func (s Spec) eachLine(r io.Reader, visit func(number int, text []byte) error) e
 	return lines.Err()
 }
 
+// tokenCount may be written as 10.0, as pandas writes a column that has gaps.
+type tokenCount int
+
+func (c *tokenCount) UnmarshalJSON(text []byte) error {
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	if len(bytes.Trim(fraction, "0")) > 0 {
+		whole = text
+	}
+	return json.Unmarshal(whole, (*int)(c))
+}
+
 // record is a line of a jsonl or a trtllm dataset.
 type record struct {
-	Prompt       string  `json:"prompt"`
-	InputIDs     []int32 `json:"input_ids"`
-	Logits       []int32 `json:"logits"`
-	OutputTokens *int    `json:"output_tokens"`
+	Prompt       string      `json:"prompt"`
+	InputIDs     []int32     `json:"input_ids"`
+	Logits       []int32     `json:"logits"`
+	OutputTokens *tokenCount `json:"output_tokens"`
 }
 
 func (s Spec) readPrompts(r io.Reader, visit func(sample)) error {
@@ -64,14 +75,14 @@ func (s Spec) readPrompts(r io.Reader, visit func(sample)) error {
 }
 
 // outputOf returns a line's output length, or 0 if the workload's overrides it.
-func (s Spec) outputOf(key string, given *int) (int, error) {
+func (s Spec) outputOf(key string, given *tokenCount) (int, error) {
 	switch {
 	case s.OSL > 0:
 		return 0, nil
 	case given == nil:
 		return 0, fmt.Errorf("give the line %q, or the workload osl", key)
 	}
-	return *given, checkLength(key, *given)
+	return int(*given), checkLength(key, *given)
 }
 
 func (r record) prompted(s Spec) (sample, error) {
@@ -95,7 +106,7 @@ func (r record) prompted(s Spec) (sample, error) {
 	return sample{}, errors.New(`the line needs a "prompt" that is not empty`)
 }
 
-func checkLength(key string, tokens int) error {
+func checkLength[N int | tokenCount](key string, tokens N) error {
 	if tokens < 1 || tokens > MaxLength {
 		return fmt.Errorf("%q must be from 1 to %d, not %d", key, MaxLength, tokens)
 	}

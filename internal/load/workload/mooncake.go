@@ -17,10 +17,10 @@ const mooncakeBlock = 512
 const untimed = -1
 
 type mooncakeLine struct {
-	Timestamp    *float64 `json:"timestamp"`
-	InputLength  int      `json:"input_length"`
-	OutputLength *int     `json:"output_length"`
-	HashIDs      []int64  `json:"hash_ids"`
+	Timestamp    *float64    `json:"timestamp"`
+	InputLength  tokenCount  `json:"input_length"`
+	OutputLength *tokenCount `json:"output_length"`
+	HashIDs      []int64     `json:"hash_ids"`
 	// Session is text or a number, which may be too long for a float.
 	Session *json.RawMessage `json:"session_id"`
 	Delay   *float64         `json:"delay"`
@@ -84,7 +84,7 @@ func (c *session) add(turn sample, delayed bool) error {
 }
 
 func (l mooncakeLine) sample(s Spec) (turn sample, err error) {
-	turn = sample{isl: l.InputLength, at: untimed, blocks: newBlockIDs(mooncakeBlock, l.HashIDs)}
+	turn = sample{isl: int(l.InputLength), at: untimed, blocks: newBlockIDs(mooncakeBlock, l.HashIDs)}
 	sound := l.Session != nil
 	if l.Timestamp != nil {
 		turn.at, sound = recordedTime(*l.Timestamp, time.Millisecond)
@@ -101,7 +101,7 @@ func (l mooncakeLine) sample(s Spec) (turn sample, err error) {
 		return turn, err
 	}
 	// A session's line may go without ids.
-	if blocks := (l.InputLength + mooncakeBlock - 1) / mooncakeBlock; len(l.HashIDs) != blocks && (l.Session == nil || len(l.HashIDs) > 0) {
+	if blocks := (turn.isl + mooncakeBlock - 1) / mooncakeBlock; len(l.HashIDs) != blocks && (l.Session == nil || len(l.HashIDs) > 0) {
 		return turn, fmt.Errorf(`%d tokens need %d "hash_ids", one for each %d, not %d`, l.InputLength, blocks, mooncakeBlock, len(l.HashIDs))
 	}
 	turn.osl, err = s.outputOf("output_length", l.OutputLength)

@@ -171,11 +171,16 @@ type shareGPTTurn struct {
 func (s Spec) shareGPTChat(entry shareGPTEntry) *chat {
 	var line chatLine
 	expected, system := roleUser, []string{gjson.ParseBytes(entry.System).String(), gjson.ParseBytes(entry.Tools).String()}
+	namesUser := slices.ContainsFunc(entry.Turns, func(turn *shareGPTTurn) bool { return turn != nil && speakers[strings.ToLower(turn.From)] == roleUser })
 	for i, turn := range entry.Turns {
 		if turn == nil || turn.Value == "" {
 			break
 		}
-		switch role := cmp.Or(speakers[strings.ToLower(turn.From)], expected); {
+		stranger := expected
+		if namesUser {
+			stranger = roleAssistant
+		}
+		switch role := cmp.Or(speakers[strings.ToLower(turn.From)], stranger); {
 		case role == "system" && i == 0:
 			system = append(system, turn.Value)
 		case role == expected:

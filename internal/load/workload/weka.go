@@ -22,8 +22,8 @@ type wekaRequest struct {
 	Time       float64       `json:"t"`
 	Took       float64       `json:"api_time"`
 	Think      *float64      `json:"think_time"`
-	In         int           `json:"in"`
-	Out        int           `json:"out"`
+	In         tokenCount    `json:"in"`
+	Out        tokenCount    `json:"out"`
 	HashIDs    []int64       `json:"hash_ids"`
 	DurationMS *float64      `json:"duration_ms"`
 	Requests   []wekaRequest `json:"requests"`
@@ -74,7 +74,7 @@ func (t wekaTrace) session(requests []wekaRequest) (*session, error) {
 			continue
 		}
 		// Requests that were cut off have no output, and a prompt may be empty.
-		if err := cmp.Or(checkLength("in", cmp.Or(r.In, min(len(r.HashIDs)+r.Out, 1))), checkLength("out", cmp.Or(r.Out, 1))); err != nil {
+		if err := cmp.Or(checkLength("in", cmp.Or(int(r.In), min(len(r.HashIDs)+int(r.Out), 1))), checkLength("out", cmp.Or(r.Out, 1))); err != nil {
 			return nil, fmt.Errorf("request %d: %w", i+1, err)
 		}
 		for j, end := range running {
@@ -82,7 +82,7 @@ func (t wekaTrace) session(requests []wekaRequest) (*session, error) {
 				c.forks[j].until++
 			}
 		}
-		c.turns = append(c.turns, sample{isl: max(r.In, 1), osl: max(r.Out, 1), think: pause, blocks: newBlockIDs(t.BlockSize, r.HashIDs)})
+		c.turns = append(c.turns, sample{isl: max(int(r.In), 1), osl: max(int(r.Out), 1), think: pause, blocks: newBlockIDs(t.BlockSize, r.HashIDs)})
 		ended = r.Time + r.Took
 	}
 	return c, nil
