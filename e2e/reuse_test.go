@@ -91,9 +91,9 @@ func TestInheritedEngineVariablesAreRecordedAndCountForReuse(t *testing.T) {
 
 func TestAWrappersScriptCountsForReuse(t *testing.T) {
 	f := folder(t)
-	f.Write("pin.sh", `exec "$@"`)
-	f.Write("spec.yaml", "name: x\nengine: sim\nmodel: demo-moe\nserver: {wrapper: [sh, pin.sh]}"+onePoint)
+	f.Write("pin.sh", `echo $$ > "$2"; shift 2; exec "$@"`)
+	f.Write("spec.yaml", "name: x\nengine: sim\nmodel: demo-moe\nserver: {wrapper: [sh, pin.sh, -o, trace]}"+onePoint)
 	require.Equal(t, []int{1, 0}, []int{rowsAdded(f), rowsAdded(f)})
-	f.Write("pin.sh", `NCCL_ALGO=Ring exec "$@"`)
+	f.Write("pin.sh", `shift 2; NCCL_ALGO=Ring exec "$@"`)
 	assert.Equal(t, 1, rowsAdded(f))
 }

@@ -78,7 +78,13 @@ func (s Server) wrapperFiles(program string) (files []string) {
 	if isScript(program) {
 		files = append(files, program)
 	}
-	for _, word := range inputsOf(s.wrapper(), false) {
+	words := s.wrapper()
+	for i, word := range words {
+		if word == "-o" { // as strace, time and the profilers name their output
+			words[i] = "--output"
+		}
+	}
+	for _, word := range inputsOf(words, false) {
 		if path := s.resolve(word); isFile(path) {
 			files = append(files, path)
 		}

@@ -88,7 +88,8 @@ func TestAnExportSetsWhatTheServerInheritedAndNamesTheStickyHeader(t *testing.T)
 	for _, format := range Formats {
 		text, err := p.Deploy(format, "")
 		require.NoError(t, err)
-		assert.Equal(t, 2, strings.Count(text, "NCCL_P2P_DISABLE"), format)
+		assert.Contains(t, text, "files of its host: [NCCL_P2P_DISABLE]", format)
+		assert.Equal(t, 3, strings.Count(text, "NCCL_P2P_DISABLE"), format)
 		assert.Contains(t, text, "in the header X-Session-ID", format)
 	}
 }

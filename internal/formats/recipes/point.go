@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/infersweep/infersweep/internal/base/textfile"
 	"github.com/infersweep/infersweep/internal/engine"
 	"github.com/infersweep/infersweep/internal/experiment/job"
@@ -118,6 +120,10 @@ func (p Point) header(notes ...string) string {
 		lines = append(lines, simulatedNote)
 	} else if p.Row.Text(results.Source) == results.SourceImported {
 		lines = append(lines, "Settings that the imported result did not state are missing.")
+	}
+	if inherited := p.Row.Text(results.InheritedEnv); inherited != "" {
+		names := gjson.Get(inherited, "@keys").Array()
+		lines = append(lines, fmt.Sprintf("These variables came from the shell that ran the sweep, and may name files of its host: %s", names))
 	}
 	if name := p.Row.Text(results.Engine); engine.Lookup(name) != nil && engine.Lookup(name).Traits().Offline {
 		lines = append(lines, "The point was measured by "+name+", without HTTP.")
