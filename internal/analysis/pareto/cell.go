@@ -72,7 +72,7 @@ func byAge(a, b results.Row) int { return a.Time(results.StartedAt).Compare(b.Ti
 // a cell costs little beyond its rows.
 type CellRows struct {
 	OK, Failed []results.Row
-	// Rounds measured the cell again to confirm a winner, but cannot be ranked with rows that other cells have. It may be nil.
+	// Rounds measured the cell again to confirm a winner. It may be nil, and its rows may or may not be among the others.
 	Rounds *CellRows
 }
 

@@ -2,6 +2,7 @@ package pareto
 
 import (
 	"math"
+	"slices"
 
 	"github.com/infersweep/infersweep/internal/results"
 )
@@ -47,4 +48,25 @@ func (c *CellRows) Drift() (before, after float64, drifted bool) {
 func (c *CellRows) Disputed() bool {
 	_, _, drifted := c.Drift()
 	return drifted || c.Refuted(nil)
+}
+
+// Standing drops, from ranked cells, those that lost their rounds: half of them failed, or a rival's in the same run were ahead by over a share.
+func Standing(ranked []*CellRows, throughput *results.Column, share float64) []*CellRows {
+	leads := map[string]float64{}
+	merit := func(c *CellRows) (runID string, value float64, known bool) {
+		if c.Rounds == nil || c.Refuted(nil) {
+			return "", 0, false
+		}
+		value, known = c.Rounds.Number(throughput)
+		return c.Rounds.Text(results.RunID), value, known
+	}
+	for _, c := range ranked {
+		if runID, value, known := merit(c); known {
+			leads[runID] = max(leads[runID], value)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ranked), func(c *CellRows) bool {
+		runID, value, known := merit(c)
+		return c.Refuted(nil) || known && value < (1-share)*leads[runID]
+	})
 }

@@ -105,8 +105,12 @@ type rung struct {
 // rungs parts a variant's loads by their kind, lightest first. An open loop too short to tell shows nothing unless it failed.
 func (q Question) rungs(cells []*pareto.CellRows) (open, closed []rung) {
 	for _, cell := range cells {
-		r := rung{cell: cell, passed: len(cell.Failed) == 0 && (cell.Rounds == nil || len(cell.Rounds.Failed) == 0) && cell.Meets(q.SLO) && !cell.Overloaded()}
+		again := cmp.Or(cell.Rounds, cell)
+		r := rung{cell: cell, passed: len(cell.Failed)+len(again.Failed) == 0 && cell.Meets(q.SLO) && !cell.Overloaded() && !again.Overloaded()}
 		r.rps, _ = cell.Number(results.RequestRPS)
+		if before, after, drifted := cell.Drift(); drifted && after < before {
+			r.rps *= after / before
+		}
 		rate, isOpen := cell.Number(results.RequestRate)
 		judged := !slices.ContainsFunc(cell.OK, func(row results.Row) bool { return row.Value(results.Sustained) == nil })
 		switch users, capped := cell.Number(results.Concurrency); {

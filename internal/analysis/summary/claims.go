@@ -62,8 +62,7 @@ func (f *Front) disputes() (disputes []string) {
 		if before, after, drifted := cell.Drift(); drifted {
 			drifts = append(drifts, confirm.Drift{Before: before, After: after})
 		}
-		// Rounds that agreed with the first rows are among the cell's own.
-		if cell.Refuted(nil) || f.Verdict != nil && len(cell.Failed) > len(cell.OK) {
+		if cell.Refuted(nil) {
 			failed++
 		} else if cell.Refuted(f.slo) {
 			broke++
@@ -154,6 +153,8 @@ func (f *Front) Gain(describe func(*pareto.CellRows) string) string {
 		return "The baseline meets the SLO at no load that was tried."
 	case baseline.Text(results.CellID) == f.Best.Text(results.CellID):
 		return "Nothing that was tried beat the baseline."
+	case f.Verdict == nil && (baseline.Disputed() || f.Best.Disputed()):
+		return "No gain over the baseline can be given, as the first rows did not hold when they were measured again."
 	case interval == nil:
 		return fmt.Sprintf("%s %s over the baseline's best (%s); %s.", percent(ratio), f.Objective.Name, describe(baseline), caveat)
 	case interval.Contains(1):

@@ -13,7 +13,7 @@ import (
 	"github.com/infersweep/infersweep/internal/store"
 )
 
-// earlierContests returns the runs that confirmed a winner among the rows that a run reuses, oldest first.
+// earlierContests returns the runs that measured again, to confirm a winner, some rows that a run reuses, oldest first.
 func earlierContests(st *store.Store, runID string) (runIDs []string) {
 	if err := st.LoadIfAny(runID, store.ContestsFile, &runIDs); err != nil {
 		st.Warn(fmt.Errorf("run %s: %w", runID, err))
@@ -52,6 +52,9 @@ func earlierRounds(st *store.Store, runID string, own []results.Row, q store.Que
 
 // inheritVerdicts gives each front the latest verdict that an earlier sweep reached on the same rows, SLO and baseline.
 func (s *Summary) inheritVerdicts(st *store.Store, own *job.Job) error {
+	if len(s.SLO.EvalColumns()) > 0 { // other variants may pass them now
+		return nil
+	}
 	covers := coverage(st)
 	for _, runID := range slices.Backward(earlierContests(st, s.RunID)) {
 		_, finals, err := confirm.Load(st, runID)
@@ -66,7 +69,7 @@ func (s *Summary) inheritVerdicts(st *store.Store, own *job.Job) error {
 		}
 		for i := range s.Fronts {
 			f := &s.Fronts[i]
-			if final := f.finalAmong(finals); final != nil && f.Verdict == nil && !slices.ContainsFunc(f.Cells, unseen) && f.admits(final.Winner) {
+			if final := f.finalAmong(finals); final != nil && f.Verdict == nil && !slices.ContainsFunc(f.Cells, unseen) {
 				if f.accept(&final.Verdict, f.Y); f.Verdict != nil {
 					s.Confirmations = append(s.Confirmations, *final)
 				}
@@ -74,15 +77,6 @@ func (s *Summary) inheritVerdicts(st *store.Store, own *job.Job) error {
 		}
 	}
 	return nil
-}
-
-// admits reports whether an earlier winner still meets the SLO, which an eval may have changed since.
-func (f *Front) admits(winner *confirm.Figure) bool {
-	if winner == nil {
-		return true
-	}
-	cell := f.Find(winner.CellID())
-	return cell != nil && cell.Meets(f.slo)
 }
 
 func baselineOf(j *job.Job) string {

@@ -2,7 +2,6 @@ package summary
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/infersweep/infersweep/internal/analysis/confirm"
@@ -40,42 +39,56 @@ func (s Scope) Cells(st *store.Store, columns ...*results.Column) ([]*pareto.Cel
 	return s.combine(st, found), err
 }
 
+// combine gives each cell its rounds. They count among its own rows too, unless they disagreed with the first ones or were never
+// judged: only the finalists have rounds, so their medians could then not be ranked with the others'.
 func (s Scope) combine(st *store.Store, found reading) []*pareto.CellRows {
-	kept, rounds := s.setAsideDriftedRounds(st, found.rows)
+	kept, rounds, roundOf := make([]results.Row, 0, len(found.rows)), found.rounds, s.roundFinder(st)
+	for _, row := range found.rows {
+		c := roundOf(row)
+		if c != nil {
+			rounds = append(rounds, row)
+		}
+		if c == nil || c.agreed {
+			kept = append(kept, row)
+		}
+	}
 	cells := pareto.Cells(kept)
-	if rounds = append(rounds, found.rounds...); len(rounds) > 0 {
+	if len(rounds) > 0 {
 		pareto.SetRounds(cells, rounds)
 	}
 	return cells
 }
 
-// setAsideDriftedRounds parts off the rows that confirmed a winner, if they disagreed with the first ones or were never judged.
-// Only the finalists have such rows, so their medians could not be ranked with the others'. They stay if a later run took them as its repeats.
-func (s Scope) setAsideDriftedRounds(st *store.Store, rows []results.Row) (kept, rounds []results.Row) {
-	firstRounds, viewers, covers := map[string]float64{}, map[string]*job.Job{}, coverage(st)
-	drifted := func(row results.Row) bool {
+// contest is how a run confirmed its winners.
+type contest struct {
+	firstRound float64
+	// agreed is set if it was judged, and met no drift.
+	agreed bool
+}
+
+// roundFinder returns a function that gives the contest of which a row is a round, or nil. One that a later run took as its repeat is none.
+func (s Scope) roundFinder(st *store.Store) func(results.Row) *contest {
+	contests, viewers, covers := map[string]*contest{}, map[string]*job.Job{}, coverage(st)
+	return func(row results.Row) *contest {
 		repeat, _ := row.Number(results.Repeat)
-		runID, experiment := row.Text(results.RunID), row.Text(results.Experiment)
-		if _, known := firstRounds[runID]; !known && repeat > 0 {
-			firstRounds[runID] = firstDriftedRound(st, runID)
+		if repeat == 0 {
+			return nil
 		}
-		if repeat == 0 || repeat < firstRounds[runID] {
-			return false
+		runID, experiment := row.Text(results.RunID), row.Text(results.Experiment)
+		if _, known := contests[runID]; !known {
+			contests[runID] = contestOf(st, runID)
+		}
+		if c := contests[runID]; c == nil || repeat < c.firstRound {
+			return nil
 		}
 		if viewers[experiment] == nil {
 			viewers[experiment] = s.latestJob(st, experiment)
 		}
-		return repeat >= firstRound(viewers[experiment]) || !covers(viewers[experiment].RunID, row)
-	}
-	for _, row := range rows {
-		if drifted(row) {
-			rounds = append(rounds, row)
+		if viewer := viewers[experiment]; repeat < firstRound(viewer) && covers(viewer.RunID, row) {
+			return nil
 		}
+		return contests[runID]
 	}
-	if rounds == nil {
-		return rows, nil
-	}
-	return slices.DeleteFunc(slices.Clone(rows), drifted), rounds
 }
 
 // latestJob is that of the scope's run, or else of the experiment's latest.
@@ -97,19 +110,16 @@ func firstRound(j *job.Job) float64 {
 	return float64(max(j.Repeats, 1))
 }
 
-// firstDriftedRound returns a run's firstRound, or +Inf if it met no drift.
-func firstDriftedRound(st *store.Store, runID string) float64 {
-	switch outcome, finals, err := confirm.Load(st, runID); {
-	case err != nil:
-		st.Warn(fmt.Errorf("run %s: %w", runID, err))
-	case outcome != nil && len(outcome.Drift) > 0:
-		return 1
-	case slices.ContainsFunc(finals, func(f confirm.Final) bool { return len(f.Drift) > 0 }):
-		return firstRound(jobOf(st, runID))
-	case outcome == nil && finals == nil:
-		if unjudged := jobOf(st, runID); unjudged.Confirm > 0 || unjudged.Search != nil {
-			return firstRound(unjudged)
-		}
+// contestOf is nil for a run that does not confirm.
+func contestOf(st *store.Store, runID string) *contest {
+	planned := jobOf(st, runID)
+	if !planned.Confirms() {
+		return nil
 	}
-	return math.Inf(1)
+	outcome, finals, err := confirm.Load(st, runID)
+	if err != nil {
+		st.Warn(fmt.Errorf("run %s: %w", runID, err))
+	}
+	agreed := outcome != nil && len(outcome.Drift) == 0 || finals != nil && !slices.ContainsFunc(finals, func(f confirm.Final) bool { return len(f.Drift) > 0 })
+	return &contest{firstRound(planned), agreed}
 }

@@ -32,16 +32,16 @@ func (f *Front) Find(cellID string) *pareto.CellRows {
 func (f *Front) judge(slo results.SLO, job *job.Job) {
 	f.Objective, f.slo = f.Y, slo
 	ranked := pareto.Ranked(f.Cells, slo, f.Y, f.X)
-	if len(ranked) > 0 {
-		f.Best = ranked[0]
+	if standing := pareto.Standing(ranked, f.Y, confirm.Close); len(standing) > 0 {
+		f.Best = standing[0]
 		best, _ := f.Best.Number(f.Y)
-		for _, c := range ranked[1:] {
+		for _, c := range standing[1:] {
 			if value, _ := c.Number(f.Y); math.Abs(best-value) <= confirm.Close*best {
 				f.Close++
 			}
 		}
-	} else if len(slo) > 0 {
-		f.Nearest, f.Refuted = pareto.Nearest(f.Cells, slo), slices.ContainsFunc(f.Cells, func(c *pareto.CellRows) bool { return c.Refuted(slo) })
+	} else if f.Refuted = slices.ContainsFunc(f.Cells, func(c *pareto.CellRows) bool { return c.Refuted(slo) }); len(slo) > 0 {
+		f.Nearest = pareto.Nearest(f.Cells, slo)
 	}
 	f.Ties = pareto.Ties(f.Cells, f.Best, slo, f.Y)
 	for _, v := range job.Variants {

@@ -144,3 +144,6 @@ func (j *Job) Row(v grid.Variant, cell grid.Cell, repeat int, install fleet.Inst
 	row.SetText(results.GPU, v.Server.GPUType(install, j.GPU, ""))
 	return row, nil
 }
+
+// Confirms reports whether the job measures its finalists again.
+func (j *Job) Confirms() bool { return j.Confirm > 0 || j.Search != nil }

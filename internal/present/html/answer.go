@@ -41,6 +41,8 @@ func newAnswer(s *summary.Summary, f summary.Front, at places) answer {
 	}
 	searched := s.Tune != nil && f.Verdict != nil
 	switch {
+	case f.Refuted && len(s.SLO) == 0:
+		a.Heading = "No point held when it was measured again"
 	case f.Refuted:
 		a.Heading = "No point still met the SLO when it was measured again"
 	case f.Best != nil && searched:

@@ -88,6 +88,8 @@ func verdictField(slo results.SLO, f summary.Front) field {
 			return "tied"
 		case cell.Overloaded():
 			return "not sustained"
+		case cell.Refuted(slo):
+			return "did not hold"
 		case !cell.Meets(slo):
 			return breach(cell, slo)
 		case cell == f.Knee:

@@ -75,6 +75,8 @@ func (p page) traffic(cell *pareto.CellRows) {
 
 func (p page) noBest(f summary.Front, settings []field, slo results.SLO) {
 	switch {
+	case f.Refuted && len(slo) == 0:
+		p.sayf(yellow, "No point held when it was measured again.")
 	case f.Refuted:
 		p.sayf(yellow, "No point still met the SLO (%s) when it was measured again.", slo)
 	case len(slo) == 0 || (f.Nearest != nil && f.Nearest.Meets(slo)):

@@ -26,7 +26,7 @@ type storedRows struct {
 
 // reuseColumns are enough to decide what is reused.
 var reuseColumns = []*results.Column{
-	results.RunID, results.PointID, results.StartedAt, results.Status, results.Error, results.EngineFingerprint, results.GPU,
+	results.RunID, results.PointID, results.Repeat, results.StartedAt, results.Status, results.Error, results.EngineFingerprint, results.GPU,
 }
 
 func loadStored(st *store.Store, j *job.Job, columns []*results.Column) (*storedRows, error) {

@@ -264,3 +264,34 @@ func TestASearchSaysThatItLeftTheOtherWorkloads(t *testing.T) {
 	s := labOf(t, byBatch).Search(head+"grid: {max_batch_size: [2, 4]}", "workloads=[{isl: 8, osl: 8}, {isl: 64, osl: 8}]")
 	assert.Contains(t, strings.Join(s.Doubts, " "), "says nothing of the spec's 1 other workload")
 }
+
+func TestACellThatLostItsRoundsDoesNotWinAnotherRun(t *testing.T) {
+	bothCommands(t, func(t *testing.T, play func(*dryrun.Lab, string, ...string) *summary.Summary) {
+		for _, later := range []float64{50, 0} {
+			lab := luckyAtFirst(t, later)
+			play(lab, twins)
+			wider := lab.Sweep(twins, "confirm=0", "grid={env.V: [b, c]}")
+			assert.False(t, is(*wider.Best, "b"), later)
+			assert.False(t, is(*lab.Experiment(wider).Best, "b"), later)
+		}
+	})
+}
+
+func TestRoundsThatWereNeverJudgedStillCount(t *testing.T) {
+	lab := luckyAtFirst(t, 50)
+	require.NoError(t, os.Remove(lab.Store.Path(lab.Sweep(twins).RunID, store.FinalsFile)))
+	plain := lab.Sweep(twins, "confirm=0")
+	assert.True(t, is(*plain.Best, "a"))
+	assert.False(t, plain.Confirmed)
+}
+
+func TestRoundsThatJustBreakALimitAreNotOutvotedByTheFirstRows(t *testing.T) {
+	lab := dryrun.New(t, func(row results.Row) {
+		repeat, _ := row.Number(results.Repeat)
+		dryrun.Serve(row, either(repeat < 3, 100, 95))
+	})
+	lab.Sweep(head+"repeats: 3\nconfirm: 2", "slo={output_tps: {min: 98}}")
+	fronts, err := summary.Fronts(lab.Store, summary.Scope{Experiment: "x"}, summary.Question{SLO: results.SLO{"output_tps": 98}})
+	require.NoError(t, err)
+	assert.Empty(t, fronts)
+}
