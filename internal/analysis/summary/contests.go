@@ -51,15 +51,15 @@ func earlierRounds(st *store.Store, runID string, own []results.Row, q store.Que
 }
 
 // inheritVerdicts gives each front the latest verdict that an earlier sweep reached on the same rows, SLO and baseline.
-func (s *Summary) inheritVerdicts(st *store.Store, own *job.Job) error {
+func (s *Summary) inheritVerdicts(st *store.Store, own *job.Job) {
 	if len(s.SLO.EvalColumns()) > 0 { // other variants may pass them now
-		return nil
+		return
 	}
 	covers := coverage(st)
 	for _, runID := range slices.Backward(earlierContests(st, s.RunID)) {
 		_, finals, err := confirm.Load(st, runID)
 		if err != nil {
-			return err
+			st.Warn(fmt.Errorf("run %s: %w", runID, err))
 		}
 		if earlier := jobOf(st, runID); !maps.Equal(earlier.SLO, s.SLO) || baselineOf(earlier) != baselineOf(own) {
 			continue
@@ -76,7 +76,6 @@ func (s *Summary) inheritVerdicts(st *store.Store, own *job.Job) error {
 			}
 		}
 	}
-	return nil
 }
 
 func baselineOf(j *job.Job) string {

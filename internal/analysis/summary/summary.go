@@ -99,9 +99,7 @@ func Of(st *store.Store, scope Scope, run store.Run, extra ...*results.Column) (
 		return nil, err
 	}
 	s.judgeFronts(scope, job)
-	if err := s.inheritVerdicts(st, job); err != nil {
-		return nil, err
-	}
+	s.inheritVerdicts(st, job)
 	if len(s.Fronts) == 1 && run.Kind == store.KindTune {
 		s.Fronts[0].unsearched = run.Workloads - 1
 	}
