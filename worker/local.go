@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/infersweep/infersweep/internal/base/atomicfile"
+	"github.com/infersweep/infersweep/internal/base/ballast"
 	"github.com/infersweep/infersweep/internal/protocol"
 	"github.com/infersweep/infersweep/internal/store"
 	"github.com/infersweep/infersweep/worker/internal/embedded"
@@ -89,6 +90,7 @@ func (l *localServer) connect(ctx context.Context, mayStart bool) (client.Client
 func (l *localServer) addressFile() string { return filepath.Join(l.dir, "address") }
 
 func (l *localServer) start(ctx context.Context) (client.Client, error) {
+	ballast.Hold() // the server makes much garbage for each point
 	err := errors.Join(l.guests.Unlock(), os.RemoveAll(l.addressFile()), recordOwner(l.dataDir))
 	if err == nil {
 		l.server, err = embedded.Start(l.dir)

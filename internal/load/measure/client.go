@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"sync"
 	"syscall"
 	"time"
 
+	"github.com/infersweep/infersweep/internal/base/ballast"
 	"github.com/infersweep/infersweep/internal/load/client"
 	"github.com/infersweep/infersweep/internal/results"
 )
@@ -39,12 +39,11 @@ func (s strain) pauseFault() string {
 
 // keepTimersPrompt keeps the garbage collector from holding up a turn that is due, which it does by 10 ms and more
 // on a single thread. A second one costs a few percent of CPU, so loads without pauses go without.
-var keepTimersPrompt = sync.OnceValue(func() (ballast []byte) {
-	if runtime.NumCPU() == 1 {
+func keepTimersPrompt() {
+	if ballast.Hold(); runtime.NumCPU() == 1 {
 		runtime.GOMAXPROCS(2)
 	}
-	return make([]byte, 64<<20) // never touched, but a small heap is then collected far less often
-})
+}
 
 // startProbe watches this process until stop is called. A chunk waits to be read
 // for about as long as a timer waits to run.
